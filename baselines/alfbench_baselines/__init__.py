@@ -1,0 +1,1 @@
+"""The selectors, learners and backbones that come with alfbench."""

@@ -1,0 +1,1 @@
+"""Heads, and the learners built on them."""

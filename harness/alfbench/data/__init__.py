@@ -1,0 +1,1 @@
+"""Image data sets and feature banks."""

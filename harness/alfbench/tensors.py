@@ -1,0 +1,51 @@
+"""Batched indexing, and the choice of device."""
+
+import torch
+from jaxtyping import Int, Shaped
+from torch import Tensor
+
+from alfbench.errors import InputError
+
+CHUNK = 1 << 22  # numbers in one temporary tensor
+
+
+def take(
+    table: Shaped[Tensor, "episode row ..."], rows: Int[Tensor, "episode *taken"]
+) -> Shaped[Tensor, "episode ..."]:
+    """`table[e, rows[e]]` for each episode. It copies whole rows, so it is faster than `gather`."""
+    episodes, length = table.shape[:2]
+    starts = torch.arange(episodes, device=rows.device) * length
+    flat = (rows.reshape(episodes, -1) + starts[:, None]).flatten()
+    return table.flatten(0, 1).index_select(0, flat).view(*rows.shape, *table.shape[2:])
+
+
+def one_hot(
+    labels: Int[Tensor, "*batch example"], classes: int, dtype: torch.dtype
+) -> Shaped[Tensor, "*batch classes example"]:
+    """Which examples belong to each class."""
+    return (labels[..., None, :] == torch.arange(classes, device=labels.device)[:, None]).to(dtype)
+
+
+def chunks(count: int, cost: int) -> list[slice]:
+    """Cut `count` items of `cost` numbers each into slices that keep temporaries small."""
+    step = max(1, CHUNK // max(cost, 1))
+    return [slice(start, start + step) for start in range(0, count, step)]
+
+
+def resolve_device(name: str = "auto") -> torch.device:
+    """`auto` is the GPU where there is one."""
+    if name.lower() == "auto":
+        return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    present = ["cpu", *(f"cuda:{index}" for index in range(torch.cuda.device_count()))]
+    if name.lower() not in present and f"{name.lower()}:0" not in present:
+        raise InputError(f"device {name!r} is not available; choose auto, {', '.join(present)}")
+    return torch.device(name.lower())
+
+
+def keep_freed_memory() -> None:
+    """Let a block reuse the pages of the last one, which would otherwise be faulted in afresh.
+
+    glibc hands large buffers back to the kernel, until it sees one freed: from then on it keeps
+    those up to that size, 32 MB at most. Elsewhere this does nothing.
+    """
+    torch.empty(31 << 20, dtype=torch.uint8)

@@ -1,0 +1,1 @@
+"""Training a learner's backbone, and embedding images with it."""
