@@ -1,3 +1,55 @@
-from alfbench.learner import Head, Learner
-from alfbench.training.recipe import Recipe
-from alfbench.tensors import one_hot
+"""alfbench: when only a few examples can be labelled, which ones, and how much does it matter?"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from alfbench.errors import InputError as InputError
+    from alfbench.geometry import Geometry as Geometry
+    from alfbench.learner import Head as Head
+    from alfbench.learner import Learner as Learner
+    from alfbench.listing import catalogue as catalogue
+    from alfbench.lookahead import Examples as Examples
+    from alfbench.lookahead import Lookahead as Lookahead
+    from alfbench.planning import plan as plan
+    from alfbench.pool import Pool as Pool
+    from alfbench.results import Results as Results
+    from alfbench.runner import run as run
+    from alfbench.selector_traits import traits as traits
+    from alfbench.tensors import chunks as chunks
+    from alfbench.tensors import first_max as first_max
+    from alfbench.tensors import one_hot as one_hot
+    from alfbench.tensors import take as take
+    from alfbench.training.embed import embed as embed
+    from alfbench.training.recipe import Recipe as Recipe
+    from alfbench.training.train import train as train
+
+# Each name is imported on first use, so that `alfbench --help` need not wait for torch.
+_MODULES = {
+    "Examples": "lookahead",
+    "Geometry": "geometry",
+    "Head": "learner",
+    "InputError": "errors",
+    "Learner": "learner",
+    "Lookahead": "lookahead",
+    "Pool": "pool",
+    "Recipe": "training.recipe",
+    "Results": "results",
+    "catalogue": "listing",
+    "chunks": "tensors",
+    "embed": "training.embed",
+    "first_max": "tensors",
+    "one_hot": "tensors",
+    "plan": "planning",
+    "run": "runner",
+    "take": "tensors",
+    "train": "training.train",
+    "traits": "selector_traits",
+}
+__all__ = list(_MODULES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module 'alfbench' has no attribute {name!r}")
+    return getattr(import_module(f"alfbench.{_MODULES[name]}"), name)

@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+import alfbench
 from alfbench.errors import InputError
 
 app = typer.Typer(
@@ -19,8 +20,39 @@ Device = Annotated[str, typer.Option(help="auto, cpu, cuda or cuda:N.")]
 Data = Annotated[Path | None, typer.Option(help="Your copy of the images. Default: a download.")]
 
 
-@app.callback()
-def _root() -> None: ...
+@app.command()
+def run(
+    suite: Annotated[str, typer.Argument(help="A suite file, or a bundled suite such as mini.")],
+    out: Annotated[Path | None, typer.Option(help="Default: results/<name>.")] = None,
+    episodes: Annotated[int | None, typer.Option(help="Default: the suite's.")] = None,
+    device: Device = "auto",
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Print the plan and stop.")] = False,
+    fresh: Annotated[bool, typer.Option("--fresh", help="Recompute stored results.")] = False,
+) -> None:
+    """Run a suite and write its results. A rerun computes only what is missing or changed."""
+    from alfbench.suite.loading import load_suite
+
+    load_suite(suite)  # so that a mistake in the file is reported before torch is imported
+    from alfbench.display import show_plan, show_results
+
+    if dry_run:
+        show_plan(alfbench.plan(suite, episodes=episodes))
+        return
+    results = alfbench.run(
+        suite, out=out, episodes=episodes, device=device, fresh=fresh, progress=True
+    )
+    show_results(results)
+    for failure in results.failures:
+        print(f"failed: {failure}", file=sys.stderr)
+    raise typer.Exit(1 if results.failures else 0)
+
+
+@app.command("list")
+def list_registered() -> None:
+    """Show the data sets, learners, selectors, bounds and suites that are installed."""
+    from alfbench.display import show_catalogue
+
+    show_catalogue(alfbench.catalogue())
 
 
 @app.command()
@@ -40,9 +72,8 @@ def train(
 ) -> None:
     """Train a learner's backbone. Run it again to resume."""
     from alfbench.training.checkpoint import Checkpoint
-    from alfbench.training.train import train
 
-    path = train(
+    path = alfbench.train(
         learner,
         dataset,
         out=out,
@@ -58,9 +89,35 @@ def train(
     print(f"{path}: {record.validation_accuracy:.1f}% on validation, at update {record.update}")
 
 
+@app.command()
+def embed(
+    checkpoint: Path,
+    out: Annotated[Path, typer.Option(help="The features file to write, as .npz.")],
+    dataset: Annotated[str | None, typer.Option(help="Default: the one trained on.")] = None,
+    split: Annotated[str, typer.Option(help="train, val, test or all.")] = "test",
+    data: Data = None,
+    per_class: Annotated[int | None, typer.Option(help="Default: every image.")] = None,
+    compact: Annotated[bool, typer.Option("--compact", help="Round to 8 bits.")] = False,
+    device: Device = "auto",
+) -> None:
+    """Turn a data set's images into a features file."""
+    path = alfbench.embed(
+        checkpoint,
+        out,
+        dataset=dataset,
+        split=split,
+        data=data,
+        per_class=per_class,
+        compact=compact,
+        device=device,
+        progress=True,
+    )
+    print(path)
+
+
 def main() -> None:
     try:
         app()
-    except InputError as error:
+    except (InputError, OSError) as error:
         print(f"error: {error}", file=sys.stderr)
         sys.exit(2)

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable
 from difflib import get_close_matches
+from pathlib import Path
+from traceback import extract_tb
 
 
 class InputError(ValueError):
@@ -10,6 +12,19 @@ class InputError(ValueError):
 
 class SelectorError(RuntimeError):
     """A selector broke its contract. Its cell fails and the others go on."""
+
+    def __init__(self, cause: str, row: int | None = None) -> None:
+        super().__init__(cause)
+        self.row = row  # which episode of the batch, where that is known
+
+
+def describe(error: BaseException) -> str:
+    """An error in a user's code, on one line, with the place in that code where it arose."""
+    frames = extract_tb(error.__traceback__)
+    theirs = [frame for frame in frames if Path(frame.filename).parent != Path(__file__).parent]
+    last = [frame for frame in theirs if frame.filename == theirs[0].filename][-1:]
+    where = "".join(f" ({Path(frame.filename).name}, line {frame.lineno})" for frame in last)
+    return f"{type(error).__name__}: {' '.join(str(error).split())}{where}"
 
 
 def unknown_name(kind: str, name: str, valid: Iterable[str]) -> str:

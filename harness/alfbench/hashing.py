@@ -1,7 +1,11 @@
 """Names for things by their content."""
 
+import ast
 import hashlib
 import json
+import sys
+from functools import cache
+from importlib.util import resolve_name
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +31,31 @@ def digest(*parts: Any) -> str:
 def file_digest(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def code_digest(module: str) -> str:
+    """A hash of a module's source, and of all that it imports from its own package."""
+    package, files, waiting = module.partition(".")[0], {}, [module]
+    while waiting:
+        name = waiting.pop()
+        file = getattr(sys.modules.get(name), "__file__", None)
+        if file and name not in files and name.partition(".")[0] == package:
+            files[name] = source = Path(file).read_bytes()
+            if file.endswith(".py"):
+                waiting += _imports(source, sys.modules[name].__package__)
+    return digest(*(np.frombuffer(files[name], np.uint8) for name in sorted(files)))
+
+
+@cache
+def _imports(source: bytes, package: str | None) -> list[str]:
+    names = []
+    for node in ast.walk(ast.parse(source)):
+        if isinstance(node, ast.Import):
+            names += [alias.name for alias in node.names]
+        elif isinstance(node, ast.ImportFrom):
+            base = resolve_name("." * node.level + (node.module or ""), package)
+            names += [base, *(f"{base}.{alias.name}" for alias in node.names)]
+    return names
 
 
 def content_order(rows: NDArray[Any], labels: NDArray[np.int64]) -> NDArray[np.int64]:

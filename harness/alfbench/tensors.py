@@ -10,12 +10,12 @@ CHUNK = 1 << 22  # numbers in one temporary tensor
 
 
 def take(
-    table: Shaped[Tensor, "episode row ..."], rows: Int[Tensor, "episode *taken"]
+    table: Shaped[Tensor, "episode row ..."], rows: Int[Tensor, "episode ..."]
 ) -> Shaped[Tensor, "episode ..."]:
     """`table[e, rows[e]]` for each episode. It copies whole rows, so it is faster than `gather`."""
     episodes, length = table.shape[:2]
     starts = torch.arange(episodes, device=rows.device) * length
-    flat = (rows.reshape(episodes, -1) + starts[:, None]).flatten()
+    flat = (rows.flatten(1) + starts[:, None]).flatten()
     return table.flatten(0, 1).index_select(0, flat).view(*rows.shape, *table.shape[2:])
 
 
@@ -24,6 +24,15 @@ def one_hot(
 ) -> Shaped[Tensor, "*batch classes example"]:
     """Which examples belong to each class."""
     return (labels[..., None, :] == torch.arange(classes, device=labels.device)[:, None]).to(dtype)
+
+
+def first_max(values: Tensor, dim: int) -> Tensor:
+    """`values.argmax(dim)`, from reductions that are vectorised on the CPU, as argmax is not."""
+    length = values.shape[dim]
+    countdown = torch.arange(length, 0, -1, dtype=values.dtype, device=values.device)
+    is_max = torch.eq(values, values.amax(dim, keepdim=True), out=torch.empty_like(values))
+    is_max.movedim(dim, -1).mul_(countdown)
+    return (length - is_max.amax(dim)).long()
 
 
 def chunks(count: int, cost: int) -> list[slice]:

@@ -4,7 +4,8 @@ import torch
 from jaxtyping import Float, Int
 from torch import Tensor
 
-from alfbench import Head, Learner, one_hot
+from alfbench import Examples, Head, Learner, Lookahead, one_hot
+from alfbench_baselines.learners.nearest_mean_lookahead import NearestMeanLookahead
 
 
 class NearestMean(Head):
@@ -20,8 +21,15 @@ class NearestMean(Head):
         members = one_hot(labels, ways, support.dtype)
         counts = members.sum(2, keepdim=True)
         means = members @ support / counts.clamp(min=1)
-        distances = torch.cdist(queries, means).square()
-        return -distances.masked_fill(counts.mT == 0, torch.inf)
+        # Far from the origin, the expansion of a squared distance would drown in rounding.
+        origin = support[:, :1]
+        means, queries = means - origin, queries - origin
+        lengths = means.square().sum(2, keepdim=True).masked_fill(counts == 0, torch.inf)
+        lengths = lengths + torch.linalg.vector_norm(queries, dim=2).square()[:, None]
+        return torch.baddbmm(lengths, means, queries.mT, beta=-1, alpha=2).mT
+
+    def lookahead(self, pool: Examples, targets: Examples, ways: int) -> Lookahead:
+        return NearestMeanLookahead(pool, targets, ways)
 
 
 nearest_mean = Learner("The nearest class mean, on a features file", NearestMean())

@@ -1,0 +1,59 @@
+"""Simple CNAPS's head (Bateni et al., 2020), on frozen features.
+
+A logit is -(z - μ_c)ᵀ Q_c⁻¹ (z - μ_c), where Q_c = λ Σ_c + (1 - λ) Σ + I. The identity makes the
+head depend on the scale of the features.
+"""
+
+from dataclasses import dataclass
+
+import torch
+from jaxtyping import Float, Int
+from torch import Tensor
+
+from alfbench import Examples, Head, Learner, Lookahead, chunks, one_hot
+from alfbench_baselines.learners.mahalanobis_lookahead import MahalanobisLookahead
+from alfbench_baselines.toolbox.covariance import Scatter
+
+
+@dataclass(frozen=True)
+class Mahalanobis(Head):
+    # A class of one has no covariance. The authors' code gives every entry of it the variance
+    # across that one example's coordinates; by default it is zero.
+    coordinate_variance: bool = False
+
+    def logits(
+        self,
+        support: Float[Tensor, "episode support dim"],
+        labels: Int[Tensor, "episode support"],
+        queries: Float[Tensor, "episode query dim"],
+        ways: int,
+    ) -> Float[Tensor, "episode query ways"]:
+        ones = torch.ones_like(queries[:, :1]) if self.coordinate_variance else None
+        scatter = Scatter(support, labels, ways, also_span=ones)
+        covariances = scatter.class_covariances()
+        if ones is not None:
+            variance = one_hot(labels, ways, support.dtype) @ support.var(2, keepdim=True)
+            direction = (ones @ scatter.basis).double()[:, None]
+            covariances += (
+                (scatter.counts == 1) * variance[..., None] / 2 * (direction.mT @ direction)
+            )
+        whiten, means = scatter.whitener(covariances), scatter.means.to(support.dtype)
+
+        distances = []
+        for span in chunks(queries.shape[1], whiten[..., 0].numel()):
+            inside, outside = scatter.split(queries[:, span])
+            within = ((inside[:, None] - means) @ whiten).square().sum(3)
+            distances.append(within + outside.square().sum(2)[:, None])
+        return -torch.cat(distances, dim=2).masked_fill(scatter.counts[..., 0] == 0, torch.inf).mT
+
+    def lookahead(self, pool: Examples, targets: Examples, ways: int) -> Lookahead:
+        if self.coordinate_variance:
+            return super().lookahead(pool, targets, ways)
+        return MahalanobisLookahead(pool, targets, ways)
+
+
+mahalanobis = Learner("Simple CNAPS's Mahalanobis head, on a features file", Mahalanobis())
+mahalanobis_upstream = Learner(
+    "The same, with the authors' code's covariance for a class of one",
+    Mahalanobis(coordinate_variance=True),
+)

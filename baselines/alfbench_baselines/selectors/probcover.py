@@ -1,0 +1,70 @@
+"""ProbCover (Yehuda, Dekel, Hacohen and Weinshall, 2022).
+
+Once the whole pool is covered, the rest of the budget goes farthest-first, as a counted fallback.
+"""
+
+from typing import Annotated
+
+import torch
+from jaxtyping import Float, Int
+from pydantic import Field
+from torch import Tensor
+
+from alfbench import Geometry, Pool, one_hot, take, traits
+from alfbench_baselines.toolbox.clustering import k_means
+from alfbench_baselines.toolbox.coverage import Coverage
+from alfbench_baselines.toolbox.farthest import FREE, distance_to_nearest, farthest_first
+
+
+def purity_radius(geometry: Geometry, ways: int, purity: float) -> Float[Tensor, " episode"]:
+    """The largest squared radius at which a share `purity` of balls hold one k-means cluster."""
+    size = geometry.features.shape[1]
+    count = min(ways, size)
+    assignment = k_means(geometry, count).assignment
+    barriers = one_hot(assignment, count, geometry.features.dtype)
+    barriers = take(barriers.masked_fill_(barriers > 0, torch.inf), assignment)
+    to_other_cluster = barriers.add_(geometry.pairwise).amin(2)
+    impure = int((1 - purity) * size + 1e-9)
+    return to_other_cluster.kthvalue(min(impure + 1, size), dim=1).values
+
+
+def _coverage(pool: Pool, radius: float | None, purity: float, normalise: bool) -> Coverage:
+    geometry = pool.geometry.normalised(normalise)
+    if radius is not None:
+        limit = geometry.features.new_tensor(radius).square()
+    elif pool.validation is not None:
+        validation = pool.validation.normalised(normalise)
+        limit = validation.shared(purity_radius, pool.ways, purity).median()
+    else:
+        limit = geometry.shared(purity_radius, pool.ways, purity)[:, None, None]
+    balls = torch.lt(geometry.pairwise, limit, out=torch.empty_like(geometry.pairwise))
+    return Coverage(balls, pool.labelled)
+
+
+def uncovered_in_ball(
+    pool: Pool, *, radius: float | None, purity: float, normalise: bool
+) -> Float[Tensor, "episode pool"]:
+    return _coverage(pool, radius, purity, normalise).gains
+
+
+@traits(read_only=True, pairwise=True, scores=uncovered_in_ball)
+def probcover(
+    pool: Pool,
+    budget: int,
+    *,
+    radius: Annotated[float, Field(gt=0)] | None = None,
+    purity: Annotated[float, Field(gt=0, le=1)] = 0.95,
+    normalise: bool = True,
+) -> Int[Tensor, "episode budget"]:
+    """Each pick's ball holds the most uncovered examples.
+
+    Without a `radius`, it comes from `purity`: on validation classes, or else on the pool itself.
+    """
+    picks, gains = _coverage(pool, radius, purity, normalise).extend(budget)
+    exhausted = gains == 0
+    if not exhausted.any():
+        return picks
+    pool.note_fallback(exhausted.any(1))
+    geometry = pool.geometry.normalised(normalise)
+    nearest = distance_to_nearest(geometry, pool.labelled)
+    return farthest_first(geometry, nearest, picks.masked_fill(exhausted, FREE))

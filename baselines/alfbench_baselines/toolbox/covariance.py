@@ -1,0 +1,60 @@
+"""Simple CNAPS's covariances, worked out in the span of the support, where they are small.
+
+Each is the identity plus a part of low rank. Outside that span, distance is plainly Euclidean.
+"""
+
+import torch
+from jaxtyping import Float, Int
+from torch import Tensor
+
+from alfbench import one_hot
+
+
+class Scatter:
+    """A support set's means and scatter matrices, about its overall mean."""
+
+    def __init__(
+        self,
+        support: Float[Tensor, "episode support dim"],
+        labels: Int[Tensor, "episode support"],
+        ways: int,
+        also_span: Float[Tensor, "episode extra dim"] | None = None,
+    ) -> None:
+        self.size = support.shape[1]
+        self.origin = support.sum(1, keepdim=True) / max(self.size, 1)
+        centred = support - self.origin
+        spanned = centred if also_span is None else torch.cat([centred, also_span], dim=1)
+        self.basis = torch.linalg.qr(spanned.mT).Q
+
+        # The identity must survive beside large variances, so the small matrices are float64.
+        inside = (centred @ self.basis).double()
+        members = one_hot(labels, ways, inside.dtype)
+        self.counts = members.sum(2)[..., None, None]  # [episode, ways, 1, 1]
+        self.means = (members @ inside)[:, :, None] / self.counts.clamp(min=1)
+        self.total = (inside.mT @ inside)[:, None]
+        deviations = (inside[:, None] - self.means) * members[..., None]
+        self.within = deviations.mT @ deviations  # [episode, ways, rank, rank]
+
+    def split(
+        self, features: Float[Tensor, "episode example dim"]
+    ) -> tuple[Float[Tensor, "episode example rank"], Float[Tensor, "episode example dim"]]:
+        """Coordinates within the span, and the remainder outside it."""
+        centred = features - self.origin
+        inside = centred @ self.basis
+        return inside, centred.baddbmm_(inside, self.basis.mT, alpha=-1)
+
+    def class_covariances(
+        self, extra_in_class: int = 0, extra_in_all: int = 0
+    ) -> Float[Tensor, "episode ways rank rank"]:
+        """λ Σ_c + (1 - λ) Σ with λ = n_c / (n_c + 1), weighted as if for `extra` more labels."""
+        counts, size = self.counts + extra_in_class, self.size + extra_in_all
+        own = self.within / (counts - 1).clamp(min=1)
+        return (counts * own + self.total / max(size - 1, 1)) / (counts + 1)
+
+    def whitener(
+        self, covariances: Float[Tensor, "episode ways rank rank"]
+    ) -> Float[Tensor, "episode ways rank rank"]:
+        """W such that |x W|² is the Mahalanobis distance under a covariance plus the identity."""
+        identity = torch.eye(covariances.shape[-1], device=covariances.device).double()
+        factor = torch.linalg.cholesky(covariances + identity, upper=True)
+        return torch.linalg.solve_triangular(factor, identity, upper=True).to(self.basis.dtype)

@@ -1,0 +1,58 @@
+"""A suite's grid, expanded."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from alfbench.episodes import Shape
+from alfbench.measures import Accuracy, CandidateCorrelation
+from alfbench.method import Method
+from alfbench.sources import Source
+from alfbench.suite.choices import ChosenLearner
+from alfbench.suite.schema import Suite
+
+
+class Setting(NamedTuple):
+    """A column of the papers' tables: everything but the selector."""
+
+    dataset: str
+    learner: str
+    shots: int
+    stratification: str
+
+    def __str__(self) -> str:
+        return f"{self.dataset}, {self.learner}, {self.shots}-shot, {self.stratification}"
+
+
+@dataclass(frozen=True, eq=False)
+class Stage:
+    """Cells with the same stage work on the same batches, and share what is computed on them."""
+
+    source: Source
+    learner: ChosenLearner
+    shape: Shape
+
+
+@dataclass(frozen=True, eq=False)
+class Cell:
+    setting: Setting
+    method: Method
+    stage: Stage
+    measure: Accuracy | CandidateCorrelation
+
+    @property
+    def key(self) -> dict[str, Any]:
+        return {**self.setting._asdict(), "selector": self.method.label}
+
+
+@dataclass(frozen=True)
+class Skipped:
+    what: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class Plan:
+    suite: Suite
+    cells: list[Cell]
+    probes: list[Cell]  # the Spearman analysis of each selector's scores
+    not_applicable: list[Skipped]

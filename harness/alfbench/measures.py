@@ -1,0 +1,105 @@
+"""What is measured for one cell on one batch. Each measure is an array with a row per episode."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from alfbench.batch import Batch
+from alfbench.errors import SelectorError
+from alfbench.lookahead import Examples
+from alfbench.method import Method
+from alfbench.oracles.search import Search
+from alfbench.protocol import Labelling, Support, private_copy
+from alfbench.tensors import first_max, one_hot
+
+Measures = dict[str, NDArray[Any]]
+
+
+@dataclass(frozen=True)
+class Accuracy:
+    """Buy labels until there are `sizes` of them, and score the learner after each round."""
+
+    sizes: Sequence[int]
+    by_class: bool
+
+    def __call__(self, batch: Batch, method: Method) -> Measures:
+        labelling = Labelling(batch, method, self.by_class)
+        if method.is_bound:
+            supports = method(Search(batch, self.sizes, self.by_class))
+        else:
+            supports = labelling.rounds(self.sizes)
+        has_heldout = method.traits.sees_queries and batch.shape.heldout > 0
+        curve, heldout = [], []
+        for support in supports:
+            curve.append(_accuracy(batch, support, batch.queries))
+            heldout.append(
+                _accuracy(batch, support, batch.heldout) if has_heldout else curve[-1] * torch.nan
+            )
+
+        labels = batch.pool.labels.gather(1, support)
+        everything = support.shape[1] > self.sizes[-1]  # `all-labels`, which picks nothing
+        measures = {
+            "curve": torch.stack(curve, dim=1),
+            "heldout_curve": torch.stack(heldout, dim=1),
+            "classes_covered": one_hot(labels, batch.shape.ways, torch.bool).any(2).sum(1),
+            "fell_back": labelling.fell_back,
+            **_selection_quality(batch, None if everything else support),
+        }
+        picks = support[:, : 0 if everything else None].cpu().numpy()
+        rows = np.take_along_axis(batch.episodes.pool, picks, axis=1)
+        return {name: values.cpu().numpy() for name, values in measures.items()} | {"picks": rows}
+
+
+def _accuracy(batch: Batch, support: Support, targets: Examples) -> Tensor:
+    return batch.correct(support, targets).double() * 100 / targets.labels.shape[1]
+
+
+def _selection_quality(batch: Batch, support: Support | None) -> dict[str, Tensor]:
+    """Bae et al., appendix E: how far each example is from its nearest pick, and if they agree."""
+    labels = batch.pool.labels
+    if support is None:
+        distance, nearest_label = batch.mixed.norms * 0, labels
+    else:
+        closeness = batch.mixed.distances_from(support).scatter_(2, support[..., None], 0).neg_()
+        distance = closeness.amax(1).neg_().sqrt_()
+        nearest_label = labels.gather(1, support.gather(1, first_max(closeness, 1)))
+    return {
+        "pick_distance": distance.mean(1).double(),
+        "pick_agreement": (nearest_label == labels).double().mean(1) * 100,
+    }
+
+
+@dataclass(frozen=True)
+class CandidateCorrelation:
+    """Pezeshkpour et al., Table 1: does a selector's score rank candidates as the oracle does?"""
+
+    shots: int  # random labels per class to start from
+
+    def __call__(self, batch: Batch, method: Method) -> Measures:
+        support = batch.class_positions[..., : self.shots].flatten(1)
+        pool = Labelling(batch, method, by_class=False).mixed_pool(support)
+        pool.logits = batch.logits(support, batch.pool)
+        candidates = pool.unlabelled()
+        assert method.traits.scores is not None
+        given = pool if method.traits.read_only else private_copy(pool)
+        scores = torch.as_tensor(method.traits.scores(given, **method.parameters))
+        if scores.shape != batch.pool.labels.shape or scores.isnan().any():
+            raise SelectorError("its scores must be numbers, of shape [episode, pool]")
+        gains = batch.query_lookahead(support).gather(1, candidates)
+        return {"rho": _spearman(scores.to(gains.device).gather(1, candidates), gains)}
+
+
+def _spearman(first: Tensor, second: Tensor) -> NDArray[np.float64]:
+    """Row by row, with average ranks for ties. It is NaN where either row is constant."""
+    ranks = []
+    for values in (first, second):
+        ordered = values.sort(dim=1).values
+        twice = sum(torch.searchsorted(ordered, values, right=side) for side in (False, True))
+        ranks.append((twice - values.shape[1]).double())
+    a, b = ranks
+    return ((a * b).sum(1) / (a.square().sum(1) * b.square().sum(1)).sqrt()).cpu().numpy()

@@ -1,0 +1,1 @@
+"""Bounds: the only methods that receive hidden labels."""

@@ -1,0 +1,15 @@
+"""The learner with no limit on labels."""
+
+from collections.abc import Iterator
+
+import torch
+
+from alfbench.oracles.search import Search
+from alfbench.protocol import Support
+
+
+def all_labels(search: Search) -> Iterator[Support]:
+    """Labels the whole pool, whatever the budget."""
+    labels = search.batch.pool.labels
+    for _ in search.sizes:
+        yield torch.arange(labels.shape[1], device=labels.device).expand_as(labels)

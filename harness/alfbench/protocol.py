@@ -1,0 +1,130 @@
+"""The one protocol: start from the initial labels, then buy the rest in rounds."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+
+import torch
+from jaxtyping import Bool, Int
+from torch import Tensor
+
+from alfbench.batch import Batch
+from alfbench.errors import SelectorError
+from alfbench.geometry import Geometry
+from alfbench.method import Method
+from alfbench.picks import validated
+from alfbench.pool import Pool
+from alfbench.streams import Streams
+from alfbench.tensors import take
+
+Support = Int[Tensor, "episode support"]  # positions in the mixed pool
+
+
+@dataclass
+class Labelling:
+    """One selector at work on one batch."""
+
+    batch: Batch
+    selector: Method
+    by_class: bool  # `full` stratification
+    fell_back: Bool[Tensor, " episode"] = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.fell_back = self.batch.initial.new_zeros(len(self.batch.numbers), dtype=torch.bool)
+
+    def rounds(self, sizes: Sequence[int]) -> Iterator[Support]:
+        """The support after each round, with `sizes` labels in all."""
+        support = self.batch.initial
+        for size in sizes:
+            buy = self._buy_by_class if self.by_class else self._buy_mixed
+            support = buy(support, size) if size > support.shape[1] else support
+            yield support
+
+    def mixed_pool(self, support: Support) -> Pool:
+        batch = self.batch
+        labels, rng = batch.pool.labels.gather(1, support), _round_rng(batch.mixed, support)
+        return Pool(batch.mixed, batch.shape.ways, support, labels, rng, batch.validation)
+
+    def _buy_mixed(self, support: Support, size: int) -> Support:
+        pool, known = self.mixed_pool(support), support.shape[1]
+        if not self.selector.traits.predictions:
+            return torch.cat([support, self._select(pool, size - known, slice(None))], dim=1)
+
+        # Predictions mean nothing until two classes have a label, and that takes a different
+        # number of random picks in each episode. Episodes that need as many go on together.
+        support = torch.cat([support, pool.random(size - known)], dim=1)
+        labels = self.batch.pool.labels.gather(1, support)
+        needed = ((labels == labels[:, :1]).cumprod(1).sum(1) + 1).clamp(known, size)
+        for count in needed[needed < size].unique().tolist():
+            rows = (needed == count).nonzero()[:, 0]
+            group = _subset(pool, rows, support[rows, :count], labels[rows, :count])
+            labelled = take(group.features, group.labelled)
+            group.logits = self.batch.head.logits(labelled, group.labels, group.features, pool.ways)
+            support[rows, count:] = self._select(group, size - count, rows)
+        return support
+
+    def _buy_by_class(self, support: Support, size: int) -> Support:
+        batch, ways = self.batch, self.batch.shape.ways
+        pool = self._class_pools(support)
+        if self.selector.traits.predictions:
+            if support.shape[1] == 0:
+                support = self._mixed_positions(pool.random(1))
+                return support if size == ways else self._buy_by_class(support, size)
+            logits = batch.logits(support, batch.pool)
+            pool.logits = take(logits, batch.class_positions).flatten(0, 1)
+        episodes = torch.arange(len(support), device=support.device).repeat_interleave(ways)
+        picks = self._select(pool, (size - support.shape[1]) // ways, episodes)
+        return torch.cat([support, self._mixed_positions(picks)], dim=1)
+
+    def _class_pools(self, support: Support) -> Pool:
+        batch, (episodes, ways, members) = self.batch, self.batch.class_positions.shape
+        labels, order = batch.pool.labels.gather(1, support).sort(dim=1, stable=True)
+        place = batch.class_positions.flatten(1).argsort(dim=1) % members
+        labelled = place.gather(1, support.gather(1, order))
+        each = (episodes * ways, support.shape[1] // ways)
+        rng = _round_rng(batch.by_class, support)
+        return Pool(
+            batch.by_class, ways, labelled.view(each), labels.view(each), rng, batch.validation
+        )
+
+    def _mixed_positions(self, picks: Int[Tensor, "class_pool pick"]) -> Support:
+        positions = self.batch.class_positions
+        return positions.gather(2, picks.view(*positions.shape[:2], -1)).flatten(1)
+
+    def _select(self, pool: Pool, budget: int, episodes: Tensor | slice) -> Tensor:
+        """Ask the selector. `episodes` says which episode of the batch each pool belongs to."""
+        owners = torch.arange(len(self.fell_back), device=self.fell_back.device)[episodes]
+        given = pool if self.selector.traits.read_only else private_copy(pool)
+        try:
+            picks = self.selector(given, budget)
+            picks = validated(picks, pool.labelled, budget, pool.features.shape[1])
+        except SelectorError as error:
+            error.row = None if error.row is None else int(owners[error.row])
+            raise
+        self.fell_back[owners[given.fell_back]] = True
+        return picks
+
+
+def _round_rng(geometry: Geometry, support: Support) -> Streams:
+    return geometry.rng.fork("round", support.shape[1])
+
+
+def _subset(pool: Pool, rows: Tensor, labelled: Tensor, labels: Tensor) -> Pool:
+    geometry, kept = pool.geometry, rows.cpu().numpy()
+    if len(rows) < len(pool.features):
+        geometry = Geometry(pool.features.index_select(0, rows), geometry.rng[kept])
+    return replace(pool, geometry=geometry, labelled=labelled, labels=labels, rng=pool.rng[kept])
+
+
+def private_copy(pool: Pool) -> Pool:
+    """A pool that a selector may write to without harm to any other cell."""
+
+    def copied(geometry: Geometry) -> Geometry:
+        return Geometry(geometry.features.clone(), geometry.rng[:])
+
+    return replace(
+        pool,
+        geometry=copied(pool.geometry),
+        labelled=pool.labelled.clone(),
+        labels=pool.labels.clone(),
+        validation=pool.validation and copied(pool.validation),
+    )

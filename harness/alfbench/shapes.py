@@ -1,0 +1,41 @@
+"""From a suite's sizes to an episode's shape, refusing what the data cannot supply."""
+
+from alfbench.episodes import Shape
+from alfbench.errors import InputError
+from alfbench.sources import Source
+from alfbench.suite.schema import DatasetEntry, Suite
+
+MAX_EXAMPLES = 200_000  # in the pool or the queries of one episode
+
+
+def episode_shape(suite: Suite, entry: DatasetEntry, source: Source) -> Shape:
+    own = {"ways", "pool", "queries", "heldout", "imbalance"} & entry.model_fields_set
+    sizes = suite.model_copy(update={key: getattr(entry, key) for key in own})
+    if len(source.class_names) < sizes.ways:
+        raise InputError(f"{sizes.ways} ways are asked of {len(source.class_names)} classes")
+    if sizes.pool == sizes.queries == "all":
+        raise InputError("`pool` and `queries` cannot both be `all`")
+
+    present, heldout = int(source.class_sizes.min()), sizes.heldout or 0
+    stated = sum(size for size in (sizes.pool, sizes.queries) if isinstance(size, int))
+    rest = max(present - stated - heldout, 1)
+    pool, queries = (
+        size if isinstance(size, int) else rest for size in (sizes.pool, sizes.queries)
+    )
+    if pool + queries + heldout > present:
+        name = source.class_names[source.class_sizes.argmin()]
+        parts = f"pool {pool} + queries {queries}" + (f" + heldout {heldout}" if heldout else "")
+        raise InputError(
+            f"class {name!r} is too small: {pool + queries + heldout} examples needed ({parts}), "
+            f"{present} present"
+        )
+    if sizes.ways * max(pool, queries, heldout) > MAX_EXAMPLES:
+        raise InputError(f"an episode's pool and its queries are limited to {MAX_EXAMPLES:,} each")
+    if max(*suite.shots, suite.spearman or 0) > pool:
+        shots = max(*suite.shots, suite.spearman or 0)
+        raise InputError(f"{shots} shots cannot be bought from a pool of {pool} per class")
+    if sizes.heldout is None:
+        heldout = min(queries, present - pool - queries)
+    if sizes.imbalance and source.class_sizes.max() - queries - heldout <= pool:
+        raise InputError(f"no class has more than {pool} examples to spare for an imbalanced pool")
+    return Shape(sizes.ways, pool, queries, heldout, suite.initial, sizes.imbalance)

@@ -1,0 +1,1 @@
+"""Suite files: read with their line numbers, and validated before any work."""

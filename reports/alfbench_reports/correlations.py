@@ -1,0 +1,58 @@
+"""The Spearman analyses. Each gives rows with `rho` and a 95% interval from `low` to `high`."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+
+from alfbench_reports.settings import KEY, SETTING, Means, Row
+from alfbench_reports.statistics import mean_and_ci95, percentile_interval, spearman
+
+FEWEST_SELECTORS = 3
+
+
+@dataclass(frozen=True)
+class Ranked:
+    """What is kept of a setting: its selectors' means. Bounds would agree anywhere, so none."""
+
+    key: Row
+    selectors: list[str]
+    means: dict[str, Means]
+
+
+def against_oracle(probe: pd.DataFrame) -> Row:
+    """The mean over episodes of a correlation over candidates."""
+    defined = probe["rho"].dropna().to_numpy()
+    rho, half_width = map(float, mean_and_ci95(defined))
+    low, high = np.clip([rho - half_width, rho + half_width], -1, 1)
+    counts = {"count": len(defined), "undefined": len(probe) - len(defined)}
+    key = probe[KEY].iloc[0].to_dict()
+    return {"analysis": "candidates", **key, "rho": rho, "low": low, "high": high, **counts}
+
+
+def ranking_agreement(settings: list[Ranked]) -> Iterator[Row]:
+    """Between every two settings that differ along one axis."""
+    for first, second in combinations(settings, 2):
+        differences = [axis for axis in SETTING if first.key[axis] != second.key[axis]]
+        shared = [name for name in first.selectors if name in second.selectors]
+        if len(differences) == 1 and len(shared) >= FEWEST_SELECTORS:
+            [axis] = differences
+            correlation = _across(shared, first.means["score"], second.means["score"])
+            against = f"{axis} {second.key[axis]}"
+            yield {"analysis": "rankings", **first.key, "against": against, **correlation}
+
+
+def quality_against_accuracy(setting: Ranked) -> Iterator[Row]:
+    """Across selectors: do those whose picks represent the pool well also score well?"""
+    for measure in ("pick_distance", "pick_agreement"):
+        correlation = _across(setting.selectors, setting.means["score"], setting.means[measure])
+        yield {"analysis": "quality", **setting.key, "against": measure, **correlation}
+
+
+def _across(selectors: list[str], first: Means, second: Means) -> Row:
+    rho = spearman(first.observed[selectors].to_numpy(), second.observed[selectors].to_numpy())
+    replicates = spearman(*(means.resampled[selectors].to_numpy() for means in (first, second)))
+    low, high = percentile_interval(replicates)
+    return {"rho": float(rho), "low": low, "high": high, "count": len(selectors)}
