@@ -5,6 +5,7 @@ from dppy.finite_dpps import FiniteDPP
 from skactiveml.pool import MaxHerding, ProbCover, TypiClust, k_greedy_center
 from sklearn.cluster import KMeans
 from sklearn.mixture import GaussianMixture
+from sklearn.neighbors import NearestCentroid
 from sklearn.preprocessing import normalize
 
 
@@ -59,6 +60,12 @@ SELECTORS = {
     "gmm": gmm,
     "dpp": dpp,
 }
+
+
+def nearest_centroid(support, labels, queries):
+    if len(set(labels)) == 1:  # which scikit-learn refuses
+        return np.full(len(queries), labels[0])
+    return NearestCentroid().fit(support, labels).predict(queries)
 
 
 def nearest_mean(support, labels, queries):

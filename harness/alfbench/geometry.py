@@ -13,6 +13,8 @@ from alfbench.tensors import take
 
 Result = TypeVar("Result")
 
+BAND = 64
+
 
 class Geometry:
     """Features, and whatever follows from them alone. Every distance here is squared."""
@@ -48,7 +50,14 @@ class Geometry:
 
     @cached_property
     def pairwise(self) -> Float[Tensor, "episode pool pool"]:
-        distances = self._distances(self.points, self.norms)
+        episodes, size, _ = self.points.shape
+        distances = self.points.new_empty(episodes, size, size)
+        height = max(BAND, size // 16)
+        for top in range(0, size, height):  # the upper triangle, band by band, and its mirror
+            rows = slice(top, top + height)
+            band = self._distances(self.points[:, rows], self.norms[:, rows], start=top)
+            distances[:, rows, top:] = band
+            distances[:, rows.stop :, rows] = band[:, :, height:].mT
         distances.diagonal(dim1=1, dim2=2).zero_()
         return distances
 
@@ -64,6 +73,6 @@ class Geometry:
         """From centres in the coordinates of `points`."""
         return self._distances(centres, centres.square().sum(2))
 
-    def _distances(self, origins: Tensor, norms: Tensor) -> Tensor:
-        total = norms[:, :, None] + self.norms[:, None, :]
-        return total.baddbmm_(origins, self.points.mT, alpha=-2).clamp_(min=0)
+    def _distances(self, origins: Tensor, norms: Tensor, start: int = 0) -> Tensor:
+        total = norms[:, :, None] + self.norms[:, None, start:]
+        return total.baddbmm_(origins, self.points[:, start:].mT, alpha=-2).clamp_(min=0)

@@ -41,7 +41,7 @@ class Refit(Lookahead):
         episodes, size, dim = self.pool.features.shape
         cost = episodes * (self.targets.labels.shape[1] + support.shape[1]) * (dim + self.ways)
         counts = []
-        for span in chunks(size, cost):
+        for span in chunks(size, cost, support.device):
             added = torch.arange(size, device=support.device)[span].expand(episodes, -1)
             tries = added.shape[1]
             sets = torch.cat([support[:, None].expand(-1, tries, -1), added[..., None]], dim=2)

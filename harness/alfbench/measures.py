@@ -99,7 +99,9 @@ def _spearman(first: Tensor, second: Tensor) -> NDArray[np.float64]:
     ranks = []
     for values in (first, second):
         ordered = values.sort(dim=1).values
-        twice = sum(torch.searchsorted(ordered, values, right=side) for side in (False, True))
+        twice = torch.searchsorted(ordered, values) + torch.searchsorted(
+            ordered, values, right=True
+        )
         ranks.append((twice - values.shape[1]).double())
     a, b = ranks
     return ((a * b).sum(1) / (a.square().sum(1) * b.square().sum(1)).sqrt()).cpu().numpy()

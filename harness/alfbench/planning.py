@@ -1,6 +1,5 @@
 """Expands a suite into cells. Everything that can be refused is refused here, before any work."""
 
-import math
 from collections.abc import Sequence
 from functools import cache
 from itertools import product
@@ -33,8 +32,8 @@ def plan(suite: SuiteLike, *, episodes: int | None = None) -> Plan:
 class _Planner:
     def __init__(self, suite: Suite, document: Document) -> None:
         self.suite, self.document = suite, document
-        axes = (suite.datasets, suite.learners, suite.shots, suite.stratification, suite.selectors)
-        if (size := math.prod(map(len, axes))) > MAX_CELLS:
+        settings = len(suite.datasets) * len(suite.learners) * len(suite.shots)
+        if (size := settings * len(suite.stratification) * len(suite.selectors)) > MAX_CELLS:
             raise document.error((), f"its grid has {size:,} cells; the limit is {MAX_CELLS:,}")
         self.learners = [
             choose_learner(choice, document, ("learners", index))

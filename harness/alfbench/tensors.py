@@ -1,12 +1,16 @@
 """Batched indexing, and the choice of device."""
 
+import ctypes
+import platform
+
 import torch
 from jaxtyping import Int, Shaped
 from torch import Tensor
 
 from alfbench.errors import InputError
 
-CHUNK = 1 << 22  # numbers in one temporary tensor
+# Numbers in one temporary tensor. A CPU wants it in cache; a GPU wants few, large operations.
+CHUNK = {"cpu": 1 << 20, "cuda": 1 << 26}
 
 
 def take(
@@ -35,9 +39,9 @@ def first_max(values: Tensor, dim: int) -> Tensor:
     return (length - is_max.amax(dim)).long()
 
 
-def chunks(count: int, cost: int) -> list[slice]:
+def chunks(count: int, cost: int, device: torch.device) -> list[slice]:
     """Cut `count` items of `cost` numbers each into slices that keep temporaries small."""
-    step = max(1, CHUNK // max(cost, 1))
+    step = max(1, CHUNK[device.type] // max(cost, 1))
     return [slice(start, start + step) for start in range(0, count, step)]
 
 
@@ -52,9 +56,11 @@ def resolve_device(name: str = "auto") -> torch.device:
 
 
 def keep_freed_memory() -> None:
-    """Let a block reuse the pages of the last one, which would otherwise be faulted in afresh.
+    """Let a batch reuse the pages of the last: faulting them in costs as much as the arithmetic.
 
-    glibc hands large buffers back to the kernel, until it sees one freed: from then on it keeps
-    those up to that size, 32 MB at most. Elsewhere this does nothing.
+    glibc hands large buffers back to the kernel as soon as they are freed, unless told otherwise.
     """
-    torch.empty(31 << 20, dtype=torch.uint8)
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, mmap_threshold, libc = -1, -3, ctypes.CDLL(None)
+        libc.mallopt(mmap_threshold, 32 << 20)
+        libc.mallopt(trim_threshold, 512 << 20)

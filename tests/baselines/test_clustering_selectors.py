@@ -10,7 +10,7 @@ from scipy.stats import chisquare
 from sklearn.cluster import KMeans
 from sklearn.neighbors import NearestNeighbors
 
-from alfbench_baselines.toolbox.clustering import k_means, seeds
+from alfbench_baselines.toolbox.k_means import k_means
 from support import make_pool, method, real_features, squared_distances, unit
 
 
@@ -29,9 +29,10 @@ def assert_equally_near(picks, distances):
 
 @pytest.mark.parametrize(("name", "seeding"), [("kmeans", "uniform"), ("kmeans++", "d2")])
 @pytest.mark.parametrize("budget", [1, 5, 12])
-def test_kmeans_matches_scikit_learn_from_the_same_seeds(name, seeding, budget):
-    pool = make_pool(real_features(8, 200))
-    picks, starts = method(name)(pool, budget), seeds(pool.geometry, budget, seeding)
+@pytest.mark.parametrize("size", [100, 300], ids=["by distances", "by points"])
+def test_kmeans_matches_scikit_learn_from_the_same_seeds(name, seeding, budget, size):
+    pool = make_pool(real_features(8, size))
+    picks, starts = method(name)(pool, budget), k_means(pool.geometry, budget, seeding).seeds
     for points, start, chosen in zip(pool.features.numpy(), starts, picks.tolist(), strict=True):
         peer = KMeans(budget, init=points[start.numpy()], n_init=1, tol=0).fit(points)
         assert_equally_near(chosen, squared_distances(peer.cluster_centers_, points))
@@ -40,7 +41,7 @@ def test_kmeans_matches_scikit_learn_from_the_same_seeds(name, seeding, budget):
 def test_seeding_draws_by_squared_distance():
     points = np.array([[0.0], [1], [3], [7]])
     pool = make_pool(np.stack([points] * 20_000))
-    seen = Counter(map(tuple, seeds(pool.geometry, 2, "d2").tolist()))
+    seen = Counter(map(tuple, k_means(pool.geometry, 2).seeds.tolist()))
     law = squared_distances(points, points)
     law = law / law.sum(1, keepdims=True) / 4
     pairs = list(zip(*law.nonzero(), strict=True))
@@ -81,7 +82,7 @@ def plain_em(points, means, power):
 def test_gmm_matches_a_plain_loop(budget, sqrt_variance):
     pool = make_pool(real_features(5, 200))
     picks = method("gmm", sqrt_variance=sqrt_variance)(pool, budget)
-    centres = k_means(pool.geometry, budget).centres.numpy()
+    centres = k_means(pool.geometry, budget).centres(pool.geometry).numpy()
     for points, start, chosen in zip(pool.geometry.points.numpy(), centres, picks, strict=True):
         distances = plain_em(points, start, 0.5 if sqrt_variance else 1)
         rows, expected = np.arange(budget), each_takes_its_nearest(distances)
@@ -122,7 +123,9 @@ def plain_typiclust(points, assignment, labelled, budget, strict):
 def test_typiclust_matches_a_plain_loop(size, labelled, budget, strict):
     pool = make_pool(real_features(4, size), labelled)
     picks = method("typiclust", strict=strict)(pool, budget).tolist()
-    assignments = k_means(pool.geometry.normalised(), labelled + budget).assignment.numpy()
+    assignments = k_means(
+        pool.geometry.normalised(), labelled + budget, pairwise=True
+    ).assignment.numpy()
     for points, assignment, chosen in zip(pool.features.numpy(), assignments, picks, strict=True):
         loop = plain_typiclust(unit(points), assignment, labelled, budget, strict)
         for previous, pick in zip([None, *chosen], chosen, strict=False):

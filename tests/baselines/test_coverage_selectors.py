@@ -7,7 +7,7 @@ from skactiveml.pool import CoreSet, MaxHerding
 
 from alfbench import Geometry
 from alfbench_baselines.selectors.probcover import purity_radius
-from alfbench_baselines.toolbox.clustering import k_means
+from alfbench_baselines.toolbox.k_means import k_means
 from support import make_pool, method, real_features, squared_distances, unit
 
 

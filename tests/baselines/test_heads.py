@@ -81,7 +81,7 @@ def test_lookahead_equals_a_refit_per_candidate(name, size, dim, imbalance):
 
 @pytest.mark.parametrize("name", HEADS)
 def test_lookahead_is_the_same_in_small_chunks(name, monkeypatch):
-    monkeypatch.setattr(tensors, "CHUNK", 2000)
+    monkeypatch.setitem(tensors.CHUNK, "cpu", 2000)
     monkeypatch.setattr(nearest_mean_lookahead, "KEPT_PRODUCTS", 0)
     assert_lookahead_is_a_refit(real_batch(2, name, pool=6), 7)
 

@@ -102,7 +102,7 @@ def test_rescaling_changes_nothing(name):
     [
         ("typiclust", "eight equal and one other"),
         ("typiclust", "all zero"),
-        ("probcover", "two positions"),
+        ("probcover", "all zero"),
         ("dpp", "budget above rank"),
     ],
 )

@@ -8,7 +8,11 @@ from alfbench.oracles.search import Search
 from alfbench.scheduler import batch_size
 from support import method, real_batch
 
-PEERS = {"nearest-mean": peers.nearest_mean, "mahalanobis": peers.mahalanobis}
+REFITS = {
+    "NearestCentroid": ("nearest-mean", peers.nearest_centroid),
+    "NumPy nearest mean": ("nearest-mean", peers.nearest_mean),
+    "NumPy Woodbury": ("mahalanobis", peers.mahalanobis),
+}
 
 
 def prepared(head):
@@ -27,25 +31,25 @@ def search(oracle, batch, budget):
     return next(oracle(Search(batch, [budget], by_class=False)))
 
 
-@pytest.mark.parametrize("side", ["alfbench", "peer"])
+@pytest.mark.filterwarnings("ignore::UserWarning", "ignore::RuntimeWarning")
 @pytest.mark.parametrize("budget", [5, 25])
-@pytest.mark.parametrize("head", PEERS)
-def test_oracle(timed, head, budget, side):
+@pytest.mark.parametrize("refit", REFITS)
+def test_oracle(timed, refit, budget, side):
+    head, predict = REFITS[refit]
     (batch, tensors), oracle = prepared(head), method("oracle-single")
-    where = ("oracle-single", f"{head}, {budget} labels", side)
+    where = (f"oracle-single, {head}, against {refit}", f"{budget} labels")
     if side == "alfbench":
-        picks = timed(*where, len(batch.numbers), lambda: search(oracle, batch, budget), rounds=15)
+        picks = timed(*where, len(batch.numbers), lambda: search(oracle, batch, budget), rounds=9)
         assert picks.shape[1] == budget
     else:
         episode = [tensor[0].numpy() for tensor in tensors]
-        picks = timed(*where, 1, lambda: peers.refitting_oracle(PEERS[head], *episode, budget), 3)
+        picks = timed(*where, 1, lambda: peers.refitting_oracle(predict, *episode, budget), 1, 0)
         assert picks == search(oracle, batch, budget)[0].tolist()
 
 
-@pytest.mark.parametrize("side", ["alfbench", "peer"])
-@pytest.mark.parametrize("head", PEERS)
-def test_beam_width(timed, head, side):
-    (batch, _), wide = prepared(head), side == "peer"
-    oracle = method("oracle-batch", width=16 if wide else 1)
-    where = ("width 16 (as the peer) against width 1", f"{head}, 25 labels", side)
-    assert timed(*where, len(batch.numbers), lambda: search(oracle, batch, 25), 3).shape[1] == 25
+@pytest.mark.parametrize("width", [1, 16])
+@pytest.mark.parametrize("head", ["nearest-mean", "mahalanobis"])
+def test_beam_width(benchmark, head, width):
+    (batch, _), oracle = prepared(head), method("oracle-batch", width=width)
+    benchmark.group = f"beam width, {head}"
+    assert benchmark.pedantic(search, (oracle, batch, 25), rounds=3).shape[1] == 25

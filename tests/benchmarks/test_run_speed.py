@@ -39,7 +39,6 @@ def script(stratifications):
     return 100 * np.mean(scores)
 
 
-@pytest.mark.parametrize("side", ["alfbench", "peer"])
 @pytest.mark.parametrize("stratifications", [["train"], ["full", "train"]], ids="+".join)
 def test_whole_run(timed, stratifications, side):
     def run():
@@ -48,5 +47,5 @@ def test_whole_run(timed, stratifications, side):
 
     work = run if side == "alfbench" else lambda: script(stratifications)
     episodes = SUITE["episodes"] if side == "alfbench" else PEER_EPISODES
-    accuracy = timed("whole run", " and ".join(stratifications), side, episodes, work, 1, 0)
+    accuracy = timed("whole run", " and ".join(stratifications), episodes, work, 1, 0)
     assert 35 < accuracy < 55

@@ -9,7 +9,6 @@ from alfbench.scheduler import batch_size
 from support import make_pool, method, real_features
 
 
-@pytest.mark.parametrize("side", ["alfbench", "peer"])
 @pytest.mark.parametrize("budget", [5, 25])
 @pytest.mark.parametrize("name", peers.SELECTORS)
 @pytest.mark.parametrize("size", [100, 500])
@@ -26,5 +25,5 @@ def test_selector(timed, size, name, budget, side):
         def work():
             return [peers.SELECTORS[name](points, budget) for points in features]
 
-    picks = timed(f"pool of {size}", f"{name}, {budget} labels", side, len(features), work)
+    picks = timed(f"pool of {size}", f"{name}, {budget} labels", len(features), work)
     assert [len(chosen) for chosen in picks] == [budget] * len(features)

@@ -40,7 +40,7 @@ class Mahalanobis(Head):
         whiten, means = scatter.whitener(covariances), scatter.means.to(support.dtype)
 
         distances = []
-        for span in chunks(queries.shape[1], whiten[..., 0].numel()):
+        for span in chunks(queries.shape[1], whiten[..., 0].numel(), queries.device):
             inside, outside = scatter.split(queries[:, span])
             within = ((inside[:, None] - means) @ whiten).square().sum(3)
             distances.append(within + outside.square().sum(2)[:, None])

@@ -10,13 +10,11 @@ Two letters name an inner product under that remainder's inverse; a is a target 
 from dataclasses import dataclass
 
 import torch
-from jaxtyping import Int
+from jaxtyping import Float, Int
 from torch import Tensor
 
-from alfbench import Examples, Lookahead, chunks, first_max
+from alfbench import Examples, Lookahead, chunks, first_max, take
 from alfbench_baselines.toolbox.covariance import Scatter
-
-Split = tuple[Tensor, Tensor]  # inside the support's span, and outside it
 
 
 @dataclass
@@ -26,27 +24,35 @@ class MahalanobisLookahead(Lookahead):
     ways: int
 
     def __call__(self, support: Int[Tensor, "episode support"]) -> Int[Tensor, "episode pool"]:
-        labelled = self.pool.at(support)
+        labelled, correct = self.pool.at(support), torch.zeros_like(self.pool.labels)
         scatter = Scatter(labelled.features, labelled.labels, self.ways)
         bystander, receiver = _Classes(scatter, joined=False), _Classes(scatter, joined=True)
-        candidates, correct = scatter.split(self.pool.features), torch.zeros_like(self.pool.labels)
-        classes, rank = len(support) * self.ways, scatter.basis.shape[2]
+        inside, outside = scatter.split(self.pool.features)
+        lengths = _squared(outside)
+        classes, rank = len(support) * self.ways, max(inside.shape[2], 16)
 
-        for some in chunks(self.targets.labels.shape[1], classes * max(rank, 64)):
-            targets = scatter.split(self.targets.features[:, some])
+        for some in chunks(self.targets.labels.shape[1], classes * rank, support.device):
+            within, beyond = scatter.split(self.targets.features[:, some])
             truth = self.targets.labels[:, None, some]
-            seen = bystander.locate(targets), receiver.locate(targets)
-            for span in chunks(correct.shape[1], classes * max(rank, truth.shape[2])):
-                x, labels = (
-                    (candidates[0][:, span], candidates[1][:, span]),
-                    self.pool.labels[:, span],
-                )
-                outside = x[1] @ targets[1].mT
-                logits = bystander.logits_beside(x, *seen[0], outside)
-                own = receiver.logits_with(x, labels, *seen[1], outside)
-                logits.scatter_(1, _along_classes(labels, own), own[:, None])
+            seen = bystander.locate(within, beyond), receiver.locate(within, beyond)
+            cost = classes * max(rank, truth.shape[2])
+            for span in chunks(correct.shape[1], cost, support.device):
+                labels = self.pool.labels[:, span]
+                x = _Candidates(inside[:, span], lengths[:, span], outside[:, span] @ beyond.mT)
+                logits = bystander.logits_beside(x, *seen[0])
+                own = receiver.logits_with(x, labels, *seen[1])
+                logits.scatter_(1, labels[:, None, :, None].expand_as(own[:, None]), own[:, None])
                 correct[:, span] += (first_max(logits, 1) == truth).sum(2)
         return correct
+
+
+@dataclass(frozen=True)
+class _Candidates:
+    """Outside the support's span, every class measures alike, so products there are shared."""
+
+    inside: Float[Tensor, "episode candidate rank"]
+    xx_outside: Float[Tensor, "episode candidate 1"]
+    xa_outside: Float[Tensor, "episode candidate target"]
 
 
 class _Classes:
@@ -58,46 +64,48 @@ class _Classes:
         self.means = scatter.means.to(self.whiten.dtype) @ self.whiten
         self.x_weight = 1 / ((self.counts + joined + 1) * (scatter.size + 1))
 
-    def locate(self, targets: Split) -> tuple[Tensor, Tensor]:
+    def locate(self, inside: Tensor, outside: Tensor) -> tuple[Tensor, Tensor]:
         """a, whitened, and aa."""
-        a = targets[0][:, None] @ self.whiten - self.means
-        return a, (a.square().sum(3) + targets[1].square().sum(2)[:, None])[:, :, None]
+        a = inside[:, None] @ self.whiten - self.means
+        return a, (_squared(a) + _squared(outside)[:, None]).mT
 
-    def _products(self, candidates: Split, a: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """x, whitened; xx; and xa within the span."""
-        x = candidates[0][:, None] @ self.whiten
-        xx = x.square().sum(3) + candidates[1].square().sum(2)[:, None]
-        return x, xx[..., None], x @ a.mT
-
-    def logits_beside(self, candidates: Split, a: Tensor, aa: Tensor, outside: Tensor) -> Tensor:
-        """`[episode, ways, candidate, target]`, for classes that the candidate is not of."""
-        _, xx, xa = self._products(candidates, a)
+    def logits_beside(
+        self, candidates: _Candidates, a: Tensor, aa: Tensor
+    ) -> Float[Tensor, "episode ways candidate target"]:
+        """For the classes that the candidate is not of."""
+        x = candidates.inside[:, None] @ self.whiten
+        xx = _squared(x) + candidates.xx_outside[:, None]
+        xa = (x @ a.mT).add_(candidates.xa_outside[:, None])
         shrink = self.x_weight / (1 + self.x_weight * xx)
-        aa = aa.masked_fill(self.counts == 0, torch.inf)
-        return xa.add_(outside[:, None]).square_().mul_(shrink).sub_(aa)
+        return xa.mul_(xa).mul_(shrink).sub_(aa.masked_fill(self.counts == 0, torch.inf))
 
     def logits_with(
-        self, candidates: Split, labels: Tensor, a: Tensor, aa: Tensor, outside: Tensor
-    ) -> Tensor:
-        """`[episode, candidate, target]`, for the candidate's own class."""
+        self, candidates: _Candidates, labels: Tensor, a: Tensor, aa: Tensor
+    ) -> Float[Tensor, "episode candidate target"]:
+        """For the candidate's own class."""
+        size = labels.shape[1]
+        own_rows = labels * size + torch.arange(size, device=labels.device)
 
-        def own(values: Tensor) -> Tensor:
-            values = values.expand(-1, -1, labels.shape[1], -1)
-            return values.gather(1, _along_classes(labels, values))[:, 0]
+        def of_class(values: Tensor) -> Tensor:
+            return take(values[:, :, 0], labels)
 
-        x, xx, xa = self._products(candidates, a)
-        xx, xa, xm = own(xx), own(xa) + outside, own(x @ self.means.mT)
-        ua, ux = xa - own(self.means @ a.mT), xx - xm
-        uu = ux - xm + own(self.means @ self.means.mT)
+        every_x = candidates.inside[:, None] @ self.whiten
+        x = take(every_x.flatten(1, 2), own_rows)
+        u = x - of_class(self.means)
+        xx, uu = (_squared(vector) + candidates.xx_outside for vector in (x, u))
+        ux = (u * x).sum(2, keepdim=True) + candidates.xx_outside
+        xa = take((every_x @ a.mT).flatten(1, 2), own_rows).add_(candidates.xa_outside)
+        ua = xa - of_class(self.means @ a.mT)
 
-        count, x_weight = own(self.counts), own(self.x_weight)
+        count, x_weight = of_class(self.counts), of_class(self.x_weight)
         step = 1 / (count + 1)  # the mean moves by step × u, which turns a into e
-        ee, eu, ex = own(aa) - step * (2 * ua - step * uu), ua - step * uu, xa - step * ux
+        ee = of_class(aa).addcmul_(step, ua, value=-2).add_(step * step * uu)
+        eu, ex = ua.sub_(step * uu), xa.sub_(step * ux)
         shrink = x_weight / (1 + x_weight * xx)
-        ee, eu, uu = ee - shrink * ex * ex, eu - shrink * ux * ex, uu - shrink * ux * ux
+        ee, eu = ee.addcmul_(shrink * ex, ex, value=-1), eu.addcmul_(shrink * ux, ex, value=-1)
         u_weight = (count > 0) / (count + 2)
-        return u_weight / (1 + u_weight * uu) * eu * eu - ee
+        return eu.mul_(eu).mul_(u_weight / (1 + u_weight * (uu - shrink * ux * ux))).sub_(ee)
 
 
-def _along_classes(labels: Tensor, like: Tensor) -> Tensor:
-    return labels[:, None, :, None].expand(-1, -1, -1, like.shape[-1])
+def _squared(vectors: Tensor) -> Tensor:
+    return torch.linalg.vector_norm(vectors, dim=-1, keepdim=True).square_()

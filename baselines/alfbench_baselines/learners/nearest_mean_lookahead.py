@@ -31,9 +31,23 @@ class NearestMeanLookahead(Lookahead):
         self.by_class = self.candidates.unflatten(1, (ways, self.width))
         self.norms = torch.linalg.vector_norm(self.by_class, dim=3).square_()
         self.truth = one_hot(targets.labels, ways, self.targets.dtype)
-        self.spans = chunks(self.targets.shape[1], layout.numel())
+        self.spans = chunks(self.targets.shape[1], layout.numel(), layout.device)
         small = layout.numel() * self.targets.shape[1] <= KEPT_PRODUCTS
         self.products = [self._products(span) for span in self.spans] if small else None
+        self.last_sums = self.norms.new_zeros(len(ranks) * ways, self.targets.shape[2])
+        self.last_pull = torch.zeros_like(self.norms)
+
+    def _pull(self, sums: Tensor) -> Tensor:
+        """Each candidate's product with its class's sum. Most sums are as at the last call."""
+        sums, candidates = sums.flatten(0, 1), self.by_class.flatten(0, 1)
+        changed = (sums - self.last_sums).abs_().amax(1).nonzero()[:, 0]
+        if 2 * len(changed) > len(sums):
+            self.last_pull = (sums[:, None] @ candidates.mT).view_as(self.norms)
+        else:
+            pull = sums[changed, None] @ candidates.index_select(0, changed).mT
+            self.last_pull.flatten(0, 1).index_copy_(0, changed, pull[:, 0])
+        self.last_sums = sums
+        return self.last_pull
 
     def _products(self, span: slice) -> Tensor:
         return (self.candidates @ self.targets[:, span].mT).unflatten(1, (self.ways, self.width))
@@ -47,8 +61,7 @@ class NearestMeanLookahead(Lookahead):
         rival, rival_is_right = self._best_rival(logits.masked_fill_(counts == 0, -torch.inf))
 
         thresholds = rival * (counts + 1) - alignment
-        pull = (sums[:, :, None] @ self.by_class.mT)[:, :, 0]
-        offsets = (lengths + 2 * pull + self.norms) / (2 * counts + 2)
+        offsets = (lengths + 2 * self._pull(sums) + self.norms) / (2 * counts + 2)
         stakes = self.truth - rival_is_right  # what winning a target changes: 1, 0 or -1
         correct = rival_is_right.sum(2, keepdim=True)
         for number, span in enumerate(self.spans):

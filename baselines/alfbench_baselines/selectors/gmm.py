@@ -13,8 +13,9 @@ from pydantic import Field
 from torch import Tensor
 
 from alfbench import Pool, traits
-from alfbench_baselines.toolbox.clustering import k_means, nearest_to_centres
+from alfbench_baselines.toolbox.clustering import nearest_to_centres
 from alfbench_baselines.toolbox.iteration import State, until_converged
+from alfbench_baselines.toolbox.k_means import k_means
 
 FLOOR = 1e-6  # of the mean variance
 RESOLUTION = 1e-5  # of a dimension's own variance: less than this is lost in float32 rounding
@@ -37,18 +38,18 @@ def gmm(
     """
     geometry = pool.geometry.normalised(normalise)
     points, count = geometry.points, pool.labelled.shape[1] + budget
-    squares = points.square()
+    squares = points * points
     total = squares.mean(1, keepdim=True)
     scale = total.mean(2, keepdim=True)
     scale = scale.masked_fill(scale == 0, 1)
     start = (
-        k_means(geometry, count).centres,
+        k_means(geometry, count).centres(geometry),
         scale.expand_as(total).contiguous(),
         points.new_full((len(points), count, 1), 1 / count),
         points.new_full((len(points),), -torch.inf),
     )
     data = (points, total, FLOOR * scale + RESOLUTION * total)
-    step = partial(_em_step, tolerance=tolerance, power=0.5 if sqrt_variance else 1)
+    step = partial(_em_step, tolerance=tolerance, sqrt_variance=sqrt_variance)
     means, variance, _, _ = until_converged(step, data, start, iterations)
 
     weighted = means / variance
@@ -66,10 +67,10 @@ def _em_step(
     before: Tensor,
     *,
     tolerance: float,
-    power: float,
+    sqrt_variance: bool,
 ) -> tuple[State, Tensor]:
     # With a shared covariance, an example's own quadratic term is the same in every component.
-    spread = variance.pow(power)
+    spread = variance.sqrt() if sqrt_variance else variance
     weighted = means / spread
     offsets = weights.log() - (means * weighted).sum(2, keepdim=True) / 2
     joint = torch.baddbmm(offsets, weighted, points.mT)
@@ -82,5 +83,5 @@ def _em_step(
     sizes = shares.div_(evidence).sum(2, keepdim=True) + 1e-6
     means = shares.div_(sizes) @ points
     weights = sizes / points.shape[1]
-    variance = (total - weights.mT @ means.square()).clamp_(min=0) + floor
+    variance = (total - weights.mT @ (means * means)).clamp_(min=0) + floor
     return (means, variance, weights, likelihood), likelihood - before < tolerance

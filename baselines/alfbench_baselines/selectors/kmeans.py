@@ -4,7 +4,8 @@ from jaxtyping import Int
 from torch import Tensor
 
 from alfbench import Pool, traits
-from alfbench_baselines.toolbox.clustering import Seeding, k_means, nearest_to_centres
+from alfbench_baselines.toolbox.clustering import nearest_to_centres
+from alfbench_baselines.toolbox.k_means import Seeding, k_means
 
 
 @traits(read_only=True)
@@ -23,5 +24,5 @@ def kmeans_plus_plus(
 
 def _select(pool: Pool, budget: int, seeding: Seeding, normalise: bool) -> Tensor:
     geometry = pool.geometry.normalised(normalise)
-    centres = k_means(geometry, pool.labelled.shape[1] + budget, seeding).centres
+    centres = k_means(geometry, pool.labelled.shape[1] + budget, seeding).centres(geometry)
     return nearest_to_centres(pool, geometry.distances_from_centres(centres), budget)

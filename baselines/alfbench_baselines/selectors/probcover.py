@@ -11,16 +11,16 @@ from pydantic import Field
 from torch import Tensor
 
 from alfbench import Geometry, Pool, one_hot, take, traits
-from alfbench_baselines.toolbox.clustering import k_means
 from alfbench_baselines.toolbox.coverage import Coverage
 from alfbench_baselines.toolbox.farthest import FREE, distance_to_nearest, farthest_first
+from alfbench_baselines.toolbox.k_means import k_means
 
 
 def purity_radius(geometry: Geometry, ways: int, purity: float) -> Float[Tensor, " episode"]:
     """The largest squared radius at which a share `purity` of balls hold one k-means cluster."""
     size = geometry.features.shape[1]
     count = min(ways, size)
-    assignment = k_means(geometry, count).assignment
+    assignment = k_means(geometry, count, pairwise=True).assignment
     barriers = one_hot(assignment, count, geometry.features.dtype)
     barriers = take(barriers.masked_fill_(barriers > 0, torch.inf), assignment)
     to_other_cluster = barriers.add_(geometry.pairwise).amin(2)

@@ -11,8 +11,9 @@ from jaxtyping import Bool, Float, Int
 from pydantic import Field
 from torch import Tensor
 
-from alfbench import Geometry, Pool, take, traits
-from alfbench_baselines.toolbox.clustering import cluster_counts, k_means, neediest_first
+from alfbench import Geometry, Pool, chunks, take, traits
+from alfbench_baselines.toolbox.clustering import cluster_counts, neediest_first
+from alfbench_baselines.toolbox.k_means import k_means
 
 SMALL = 5
 
@@ -22,7 +23,9 @@ def typicality(
 ) -> Float[Tensor, "episode pool"]:
     """Minus the mean distance to the nearest unlabelled examples of the same cluster."""
     geometry, count = pool.geometry.normalised(normalise), pool.labelled.shape[1] + 1
-    groups = k_means(geometry, count).assignment.masked_fill(pool.is_labelled(), count)
+    groups = k_means(geometry, count, pairwise=True).assignment.masked_fill(
+        pool.is_labelled(), count
+    )
     return -_sparseness(geometry, groups, count, neighbours)
 
 
@@ -40,11 +43,11 @@ def typiclust(
     `strict` cycles over the large clusters alone, for as long as they have examples left.
     """
     geometry, count = pool.geometry.normalised(normalise), pool.labelled.shape[1] + budget
-    assignment = k_means(geometry, count).assignment
+    assignment = k_means(geometry, count, pairwise=True).assignment
     groups = assignment.masked_fill(pool.is_labelled(), count)  # a last group holds the used
     sizes, left = cluster_counts(assignment, count), cluster_counts(groups, count + 1)[:, :count]
     kept = _kept(sizes, left, budget, strict)
-    pool.note_fallback((kept & (sizes <= SMALL)).any(1))
+    pool.note_fallback((kept & (sizes <= SMALL)).any(1) | (sizes == 0).any(1))
     order = neediest_first(pool, assignment, count)
     visits = (left * kept).gather(1, order)
 
@@ -81,13 +84,19 @@ def _sparseness(geometry: Geometry, groups: Tensor, count: int, neighbours: int)
     places = (sizes.cumsum(1) - sizes)[..., None] + slots
     members = take(groups.argsort(dim=1, stable=True), places.clamp(max=groups.shape[1] - 1))
     padding = torch.where(slots < sizes[..., None], 0, torch.finfo(torch.float32).max)
-    within = geometry.pairwise.gather(2, take(members, groups)).add_(take(padding, groups))
 
     # An example is its own nearest, at zero distance, so one more is taken.
     most = min(neighbours, len(slots) // 2) + 1
     counted = (sizes // 2).clamp(max=most - 1)
     weights = (slots[:most] <= counted[..., None]) / counted.clamp(min=1)[..., None]
-    return (within.topk(most, largest=False).values * take(weights, groups)).sum(2)
+    means = []
+    for span in chunks(groups.shape[1], len(groups) * len(slots), groups.device):
+        group = groups[:, span]
+        within = (
+            geometry.pairwise[:, span].gather(2, take(members, group)).add_(take(padding, group))
+        )
+        means.append((within.topk(most, largest=False).values * take(weights, group)).sum(2))
+    return torch.cat(means, dim=1)
 
 
 def _least_in_each_group(values: Tensor, groups: Tensor, count: int) -> Tensor:

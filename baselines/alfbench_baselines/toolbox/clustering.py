@@ -1,65 +1,10 @@
-"""k-means, and the step from clusters to picks."""
-
-from dataclasses import dataclass
-from typing import Literal
+"""From clusters to picks."""
 
 import torch
 from jaxtyping import Float, Int
 from torch import Tensor
 
-from alfbench import Geometry, Pool, first_max, one_hot, take
-from alfbench_baselines.toolbox.iteration import State, until_converged
-from alfbench_baselines.toolbox.sampling import draw
-
-Seeding = Literal["uniform", "d2"]
-MAX_ITERATIONS = 100
-
-
-@dataclass(frozen=True)
-class Clusters:
-    centres: Float[Tensor, "episode cluster dim"]  # in the coordinates of `Geometry.points`
-    assignment: Int[Tensor, "episode pool"]
-
-
-def k_means(geometry: Geometry, count: int, seeding: Seeding = "d2") -> Clusters:
-    """One start, then Lloyd's steps until no example moves. Selectors share the result."""
-    return geometry.shared(_k_means, count, seeding)
-
-
-def _k_means(geometry: Geometry, count: int, seeding: Seeding) -> Clusters:
-    return lloyd(geometry.points, take(geometry.points, seeds(geometry, count, seeding)))
-
-
-def seeds(geometry: Geometry, count: int, seeding: Seeding) -> Int[Tensor, "episode cluster"]:
-    """Uniformly, or by plain D² sampling (Arthur and Vassilvitskii, 2007)."""
-    rng, (_, size, _) = geometry.rng.fork("seeds", count, seeding), geometry.features.shape
-    device = geometry.features.device
-    if seeding == "uniform":
-        return torch.as_tensor(rng.uniform(size), device=device).topk(count).indices
-    first, *others = torch.as_tensor(rng.uniform(count), device=device).split(1, dim=1)
-    chosen = [(first * size).long()]
-    nearest = torch.full_like(geometry.norms, torch.inf)
-    for uniform in others:
-        torch.minimum(nearest, geometry.distances_from(chosen[-1])[:, 0], out=nearest)
-        chosen.append(draw(nearest.scatter_(1, chosen[-1], 0), uniform))
-    return torch.cat(chosen, dim=1)
-
-
-def lloyd(
-    points: Float[Tensor, "episode pool dim"], centres: Float[Tensor, "episode cluster dim"]
-) -> Clusters:
-    """A cluster that empties keeps its centre."""
-    unassigned = torch.full(points.shape[:2], -1, device=points.device)
-    return Clusters(*until_converged(_step, (points,), (centres, unassigned), MAX_ITERATIONS))
-
-
-def _step(points: Tensor, centres: Tensor, before: Tensor) -> tuple[State, Tensor]:
-    offsets = torch.linalg.vector_norm(centres, dim=2, keepdim=True).square_()
-    assignment = first_max(torch.baddbmm(offsets, centres, points.mT, beta=-0.5), 1)
-    members = one_hot(assignment, centres.shape[1], points.dtype)
-    sizes = members.sum(2, keepdim=True)
-    means = (centres * (sizes == 0)).baddbmm_(members.div_(sizes.clamp(min=1)), points)
-    return (means, assignment), (assignment == before).all(1)
+from alfbench import Pool, first_max, take
 
 
 def cluster_counts(

@@ -41,10 +41,11 @@ class Coverage:
         after = self.covered.view(-1, 1)
         changed = (after > before).nonzero()[:, 0]
         starts = torch.arange(episodes, device=picks.device) * size
-        for span in chunks(len(changed), size):
+        for span in chunks(len(changed), size, picks.device):
             rows = changed[span]
             low, high = before[rows], after[rows]
-            lost = self.kernel.flatten(0, 1).index_select(0, rows).clamp_(low, high).sub_(low)
+            lost = self.kernel.flatten(0, 1).index_select(0, rows)
+            torch.minimum(lost, high, out=lost).sub_(low).relu_()
             bags = torch.searchsorted(rows, starts)
             members = torch.arange(len(rows), device=rows.device)
             self.gains -= embedding_bag(members, lost, bags, mode="sum")

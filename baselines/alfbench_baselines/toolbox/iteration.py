@@ -13,24 +13,27 @@ def until_converged(
 ) -> State:
     """Repeat `state, done = step(*data, *state)`; return each episode's state when first done.
 
-    Finished episodes leave the batch, but only several at a time: that means copying `data`.
+    A finished episode gives its place to one from the end of the batch, so that `data`, which is
+    large, is copied whole only once.
     """
     final = tuple(torch.empty_like(part) for part in state)
     episodes = torch.arange(len(state[0]), device=state[0].device)
-    running = torch.ones_like(episodes, dtype=torch.bool)
     for iteration in range(1, limit + 1):
         state, done = step(*data, *state)
-        finished = (running if iteration == limit else running & done).nonzero()[:, 0]
+        finished = (done | (iteration == limit)).nonzero()[:, 0]
         if len(finished) == 0:
             continue
         for whole, part in zip(final, state, strict=True):
             whole.index_copy_(0, episodes[finished], part.index_select(0, finished))
-        running[finished] = False
-        left = running.nonzero()[:, 0]
-        if len(left) == 0:
+        left = len(episodes) - len(finished)
+        if left == 0:
             break
-        if len(left) <= 0.6 * len(running):
-            data = tuple(part.index_select(0, left) for part in data)
-            state = tuple(part.index_select(0, left) for part in state)
-            episodes, running = episodes[left], running[left]
+        order = torch.arange(left, device=episodes.device)
+        holes, movers = finished[finished < left], left + (~done[left:]).nonzero()[:, 0]
+        order[holes] = movers
+        if len(episodes) == len(final[0]):
+            data = tuple(part.index_select(0, order) for part in data)
+        else:
+            data = tuple(p.index_copy_(0, holes, p.index_select(0, movers))[:left] for p in data)
+        state, episodes = tuple(part.index_select(0, order) for part in state), episodes[order]
     return final

@@ -81,7 +81,8 @@ class Trainer:
         shape, numbers = self.val_shape, range(VALIDATION_EPISODES)
         features = self._tensor(embed_images(self.backbone, self.val))
         hits = []
-        for span in chunks(len(numbers), shape.ways * shape.queries * features.shape[1]):
+        cost = shape.ways * shape.queries * features.shape[1]
+        for span in chunks(len(numbers), cost, self.device):
             episodes = draw_episodes(self.val.class_sizes, shape, self.run.seed, numbers[span])
             support, labels = map(self._tensor, random_support(episodes, self.run.stratified))
             queries = features[self._tensor(episodes.queries)]
