@@ -75,6 +75,22 @@ def nearest_mean(support, labels, queries):
     return classes[((means**2).sum(1) - 2 * queries @ means.T).argmin(1)]
 
 
+def dense_mahalanobis(support, labels, queries):
+    """With an inverse for each class, as Simple CNAPS computes it."""
+
+    def covariance(rows):
+        centred = rows - rows.mean(0)
+        return centred.T @ centred / max(len(rows) - 1, 1)
+
+    classes, distances, overall = np.unique(labels), [], covariance(support)
+    for label in classes:
+        members = support[labels == label]
+        mixed = (len(members) * covariance(members) + overall) / (len(members) + 1)
+        gaps, identity = queries - members.mean(0), np.eye(len(mixed), dtype=mixed.dtype)
+        distances.append((gaps @ np.linalg.inv(mixed + identity) * gaps).sum(1))
+    return classes[np.argmin(distances, axis=0)]
+
+
 def mahalanobis(support, labels, queries):
     """By the Woodbury identity, which at these sizes is far quicker than a dense inverse."""
     classes, distances = np.unique(labels), []

@@ -13,7 +13,7 @@ from alfbench.tensors import take
 
 Result = TypeVar("Result")
 
-BAND = 64
+BAND = 128  # rows of the pairwise matrix that are computed at a time
 
 
 class Geometry:

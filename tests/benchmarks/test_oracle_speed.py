@@ -11,6 +11,7 @@ from support import method, real_batch
 REFITS = {
     "NearestCentroid": ("nearest-mean", peers.nearest_centroid),
     "NumPy nearest mean": ("nearest-mean", peers.nearest_mean),
+    "NumPy inverses": ("mahalanobis", peers.dense_mahalanobis),
     "NumPy Woodbury": ("mahalanobis", peers.mahalanobis),
 }
 
@@ -35,6 +36,8 @@ def search(oracle, batch, budget):
 @pytest.mark.parametrize("budget", [5, 25])
 @pytest.mark.parametrize("refit", REFITS)
 def test_oracle(timed, refit, budget, side):
+    if (refit, budget) == ("NumPy inverses", 25):
+        pytest.skip("the refit takes minutes")
     head, predict = REFITS[refit]
     (batch, tensors), oracle = prepared(head), method("oracle-single")
     where = (f"oracle-single, {head}, against {refit}", f"{budget} labels")

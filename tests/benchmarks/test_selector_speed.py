@@ -13,7 +13,7 @@ from support import make_pool, method, real_features
 @pytest.mark.parametrize("name", peers.SELECTORS)
 @pytest.mark.parametrize("size", [100, 500])
 def test_selector(timed, size, name, budget, side):
-    features = real_features(50_000 // size, size, dtype=torch.float32)
+    features = real_features({100: 600, 500: 100}[size], size, dtype=torch.float32)
     if side == "alfbench":
         select, batches = method(name), features.split(batch_size(Shape(5, size // 5, 15), 256))
 

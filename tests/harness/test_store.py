@@ -35,13 +35,13 @@ def computed(monkeypatch):
 
 
 def test_only_new_work_is_done(suite, computed):
-    assert computed(suite(episodes=100)) == {("random", 0)}
-    assert computed(suite(episodes=100)) == set()
-    assert computed(suite(episodes=200)) == {("random", 100)}
-    assert computed(suite(episodes=100, selectors=["random", "gmm"])) == {("gmm", 0)}
-    changed = suite(episodes=100, selectors=[{"gmm": {"iterations": 2}}, "gmm"])
+    assert computed(suite(episodes=200)) == {("random", 0)}
+    assert computed(suite(episodes=200)) == set()
+    assert computed(suite(episodes=400)) == {("random", 200)}
+    assert computed(suite(episodes=200, selectors=["random", "gmm"])) == {("gmm", 0)}
+    changed = suite(episodes=200, selectors=[{"gmm": {"iterations": 2}}, "gmm"])
     assert computed(changed) == {("gmm(iterations=2)", 0)}
-    assert computed(suite(episodes=100), fresh=True) == {("random", 0)}
+    assert computed(suite(episodes=200), fresh=True) == {("random", 0)}
 
 
 @pytest.mark.parametrize(
@@ -99,10 +99,10 @@ def test_an_installed_selectors_hash_follows_its_imports(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("damage", [lambda b: b[:-9], lambda b: b"", lambda b: b[:-1] + b"\7"])
 def test_a_damaged_block_is_recomputed(suite, computed, damage):
-    computed(suite(episodes=200))
-    [block] = home().glob("store/*/100-200.block")
+    computed(suite(episodes=400))
+    [block] = home().glob("store/*/200-400.block")
     block.write_bytes(damage(block.read_bytes()))
-    assert computed(suite(episodes=200)) == {("random", 100)}
+    assert computed(suite(episodes=400)) == {("random", 200)}
 
 
 def test_a_killed_run_keeps_its_blocks_and_resumes_to_the_same_results(suite, computed):
@@ -110,9 +110,9 @@ def test_a_killed_run_keeps_its_blocks_and_resumes_to_the_same_results(suite, co
         "import os, time\ndef select(x, n, rng):\n"
         " time.sleep(float(os.environ.get('PAUSE', 0)))\n return rng.permutation(len(x))[:n]"
     )
-    settings = suite(selectors="./slow.py", episodes=1000)
+    settings = suite(selectors="./slow.py", episodes=2000)
     Path("s.yaml").write_text(json.dumps(settings))
-    script = "import os, alfbench; os.environ['PAUSE'] = '0.005'; alfbench.run('s.yaml')"
+    script = "import os, alfbench; os.environ['PAUSE'] = '0.002'; alfbench.run('s.yaml')"
     with subprocess.Popen([sys.executable, "-c", script]) as process:
         while process.poll() is None and len(list(home().glob("store/*/[0-9]*.block"))) < 2:
             time.sleep(0.02)
