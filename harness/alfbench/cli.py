@@ -1,5 +1,7 @@
 """The command line. Commands are thin, and import the heavy libraries only when they run."""
 
+import json
+import signal
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -25,6 +27,7 @@ def run(
     suite: Annotated[str, typer.Argument(help="A suite file, or a bundled suite such as mini.")],
     out: Annotated[Path | None, typer.Option(help="Default: results/<name>.")] = None,
     episodes: Annotated[int | None, typer.Option(help="Default: the suite's.")] = None,
+    data: Data = None,
     device: Device = "auto",
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Print the plan and stop.")] = False,
     fresh: Annotated[bool, typer.Option("--fresh", help="Recompute stored results.")] = False,
@@ -36,10 +39,10 @@ def run(
     from alfbench.display import show_plan, show_results
 
     if dry_run:
-        show_plan(alfbench.plan(suite, episodes=episodes))
+        show_plan(alfbench.plan(suite, episodes=episodes, data=data))
         return
     results = alfbench.run(
-        suite, out=out, episodes=episodes, device=device, fresh=fresh, progress=True
+        suite, out=out, episodes=episodes, data=data, device=device, fresh=fresh, progress=True
     )
     show_results(results)
     for failure in results.failures:
@@ -59,7 +62,7 @@ def list_registered() -> None:
 def train(
     learner: str,
     dataset: str,
-    out: Annotated[Path | None, typer.Option(help="Default: where suites look for it.")] = None,
+    out: Annotated[Path | None, typer.Option(help="Default: in alfbench's folder.")] = None,
     data: Data = None,
     recipe: str = "quick",
     stratified: Annotated[
@@ -87,6 +90,8 @@ def train(
     )
     record = Checkpoint.read(path).record
     print(f"{path}: {record.validation_accuracy:.1f}% on validation, at update {record.update}")
+    chosen = json.dumps(str(path.absolute()))
+    print(f"To use it in a suite: learners: [{{{record.learner}: {{checkpoint: {chosen}}}}}]")
 
 
 @app.command()
@@ -121,3 +126,7 @@ def main() -> None:
     except (InputError, OSError) as error:
         print(f"error: {error}", file=sys.stderr)
         sys.exit(2)
+    except SystemExit as stop:
+        if stop.code == 128 + signal.SIGINT:
+            print("stopped; finished work is kept, and the same command resumes", file=sys.stderr)
+        raise

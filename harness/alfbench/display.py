@@ -47,6 +47,10 @@ def show_results(results: Results) -> None:
     console = _console()
     for table in terminal_tables(results.analysis, results.manifest, console.width):
         console.print(table)
+    for bank in results.manifest["banks"]:
+        if bank["repeats"] > bank["examples"] / 100:
+            repeated = f"{bank['repeats']:,} of {bank['examples']:,} examples repeat another"
+            console.print(f"{bank['dataset']}: {repeated}, so copies of queries can be picked")
     for skipped in results.manifest["not_applicable"]:
         console.print(f"not applicable: {skipped['what']}: {skipped['reason']}")
     console.print(f"Results are in {results.folder}", soft_wrap=True)

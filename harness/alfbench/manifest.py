@@ -50,6 +50,8 @@ def build_manifest(plan: Plan, runs: dict[Stage, StageRun], device: torch.device
                 "origin": stage.source.origin,
                 "shape": asdict(stage.shape),
                 "features": run.bank.digest,
+                "examples": len(run.bank.features),
+                "repeats": run.bank.repeats,
                 "validation": run.validation_bank and run.validation_bank.digest,
                 **{key: run.bank.provenance.get(key) for key in ("images", "weights", "training")},
             }

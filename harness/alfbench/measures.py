@@ -34,12 +34,11 @@ class Accuracy:
         else:
             supports = labelling.rounds(self.sizes)
         has_heldout = method.traits.sees_queries and batch.shape.heldout > 0
+        unknown = torch.full((len(batch.numbers),), torch.nan, dtype=torch.float64)
         curve, heldout = [], []
         for support in supports:
             curve.append(_accuracy(batch, support, batch.queries))
-            heldout.append(
-                _accuracy(batch, support, batch.heldout) if has_heldout else curve[-1] * torch.nan
-            )
+            heldout.append(_accuracy(batch, support, batch.heldout) if has_heldout else unknown)
 
         labels = batch.pool.labels.gather(1, support)
         everything = support.shape[1] > self.sizes[-1]  # `all-labels`, which picks nothing
@@ -63,7 +62,7 @@ def _selection_quality(batch: Batch, support: Support | None) -> dict[str, Tenso
     """Bae et al., appendix E: how far each example is from its nearest pick, and if they agree."""
     labels = batch.pool.labels
     if support is None:
-        distance, nearest_label = batch.mixed.norms * 0, labels
+        distance, nearest_label = torch.zeros(labels.shape), labels
     else:
         closeness = batch.mixed.distances_from(support).scatter_(2, support[..., None], 0).neg_()
         distance = closeness.amax(1).neg_().sqrt_()

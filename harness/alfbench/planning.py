@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from functools import cache
 from itertools import product
+from pathlib import Path
 
 from alfbench.cells import Cell, Plan, Setting, Skipped, Stage
 from alfbench.episodes import Shape
@@ -20,17 +21,17 @@ MAX_CELLS = 20_000
 MAX_PAIRWISE_POOL = 20_000
 
 
-def plan(suite: SuiteLike, *, episodes: int | None = None) -> Plan:
+def plan(suite: SuiteLike, *, episodes: int | None = None, data: str | Path | None = None) -> Plan:
     """The cells that `run` would compute, and the combinations that have no meaning."""
     if episodes is not None and not 1 <= episodes <= MAX_EPISODES:
         raise InputError(f"episodes must be from 1 to {MAX_EPISODES:,}, not {episodes}")
     settings, document = load_suite(suite)
     settings.episodes = episodes or settings.episodes
-    return _Planner(settings, document).expand()
+    return _Planner(settings, document, Path(data) if data else None).expand()
 
 
 class _Planner:
-    def __init__(self, suite: Suite, document: Document) -> None:
+    def __init__(self, suite: Suite, document: Document, data: Path | None) -> None:
         self.suite, self.document = suite, document
         settings = len(suite.datasets) * len(suite.learners) * len(suite.shots)
         if (size := settings * len(suite.stratification) * len(suite.selectors)) > MAX_CELLS:
@@ -48,7 +49,7 @@ class _Planner:
         self._refuse_repeats("shots", suite.shots)
         self._refuse_repeats("stratification", suite.stratification)
         self._refuse_repeats("selectors", [method.label for method in self.methods])
-        self.sources, self.shared_stage = Sources(document), cache(Stage)
+        self.sources, self.shared_stage = Sources(document, data), cache(Stage)
         self.plan = Plan(suite, [], [], [])
 
     def expand(self) -> Plan:

@@ -47,7 +47,8 @@ class Labelling:
     def _buy_mixed(self, support: Support, size: int) -> Support:
         pool, known = self.mixed_pool(support), support.shape[1]
         if not self.selector.traits.predictions:
-            return torch.cat([support, self._select(pool, size - known, slice(None))], dim=1)
+            everyone = torch.arange(len(support), device=support.device)
+            return torch.cat([support, self._select(pool, size - known, everyone)], dim=1)
 
         # Predictions mean nothing until two classes have a label, and that takes a different
         # number of random picks in each episode. Episodes that need as many go on together.
@@ -90,9 +91,8 @@ class Labelling:
         positions = self.batch.class_positions
         return positions.gather(2, picks.view(*positions.shape[:2], -1)).flatten(1)
 
-    def _select(self, pool: Pool, budget: int, episodes: Tensor | slice) -> Tensor:
-        """Ask the selector. `episodes` says which episode of the batch each pool belongs to."""
-        owners = torch.arange(len(self.fell_back), device=self.fell_back.device)[episodes]
+    def _select(self, pool: Pool, budget: int, owners: Tensor) -> Tensor:
+        """Ask the selector. `owners` says which episode of the batch each pool belongs to."""
         given = pool if self.selector.traits.read_only else private_copy(pool)
         try:
             picks = self.selector(given, budget)

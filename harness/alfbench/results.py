@@ -1,12 +1,14 @@
 """What a run returns, and how it is written."""
 
 import json
+import shutil
+import weakref
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import groupby
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryDirectory, TemporaryFile
 from typing import Any
 
 import pandas as pd
@@ -21,11 +23,18 @@ from alfbench_reports import REPORT_FILES, Analysis, analyse, write_report
 FILES = ("manifest.json", "episodes.parquet", *REPORT_FILES)
 
 
-@dataclass(frozen=True)
+@dataclass
 class Results:
     folder: Path
     manifest: dict[str, Any]
     analysis: Analysis
+
+    def __post_init__(self) -> None:
+        # A copy on disk: a later run may replace the file, and it can be too large to hold.
+        self._episodes = TemporaryFile()  # noqa: SIM115
+        weakref.finalize(self, self._episodes.close)
+        with (self.folder / "episodes.parquet").open("rb") as file:
+            shutil.copyfileobj(file, self._episodes)
 
     @property
     def summary(self) -> pd.DataFrame:
@@ -34,8 +43,8 @@ class Results:
 
     @cached_property
     def episodes(self) -> pd.DataFrame:
-        """A row per cell and episode, read from the folder on first use."""
-        return pd.read_parquet(self.folder / "episodes.parquet")
+        """A row per cell and episode, read on first use."""
+        return pd.read_parquet(self._episodes)
 
     @property
     def curves(self) -> pd.DataFrame:

@@ -21,6 +21,7 @@ def run(
     *,
     out: str | Path | None = None,
     episodes: int | None = None,
+    data: str | Path | None = None,
     device: str = "auto",
     fresh: bool = False,
     progress: bool = False,
@@ -30,7 +31,7 @@ def run(
     Only what the store lacks is computed, unless `fresh`. `out` is `results/<name>` by default.
     """
     target = resolve_device(device)
-    plan = make_plan(suite, episodes=episodes)
+    plan = make_plan(suite, episodes=episodes, data=data)
     settings = plan.suite
     folder = Path(out or Path("results", re.sub(r"\W+", "-", str(settings.name))[:100]))
     refuse_foreign_folder(folder, settings.name, FILES)

@@ -17,7 +17,7 @@ from alfbench.hashing import code_digest, digest
 from alfbench.measures import Measures
 from alfbench.store import Store
 
-BATCH_NUMBERS = 5_200_000  # pool features in a batch: about what a processor's last cache holds
+BATCH_NUMBERS = 5_200_000  # pool features in a batch: about what a processor's caches hold
 BLOCK_EPISODES = 200  # at most
 BLOCK_BATCHES = 4  # at most
 VALIDATION_POOLS = 25
@@ -28,7 +28,9 @@ def batch_size(shape: Shape, dim: int) -> int:
     pool = shape.ways * shape.pool
     cost = max(pool, shape.ways * shape.queries) * max(dim, pool // 2)
     return max(
-        size for size in (1, 2, 5, 10, 25, 50, 100, 200) if size == 1 or size * cost <= BATCH_NUMBERS
+        size
+        for size in (1, 2, 5, 10, 25, 50, 100, 200)
+        if size == 1 or size * cost <= BATCH_NUMBERS
     )
 
 

@@ -1,70 +1,52 @@
 """A user's selector: a Python file with a function `select`, in either of two forms."""
 
-import sys
 from collections.abc import Callable
-from inspect import Parameter, Signature, signature
+from inspect import BoundArguments, Parameter, Signature, signature
 from pathlib import Path
-from types import ModuleType
 from typing import Any
-from unittest.mock import patch
 
 import numpy as np
 
 from alfbench.errors import InputError, SelectorError, describe
-from alfbench.hashing import digest
 from alfbench.picks import fault_in_picks
 from alfbench.pool import Pool
 from alfbench.selector_traits import traits
 from alfbench.tensors import take
+from alfbench.user_code import execute
 
-# What the one-episode form may ask for by name, beside its three arguments.
+# What the one-episode form may ask for by name, beside features, budget and rng.
 _EXTRAS = ("labelled_features", "labels", "probabilities")
 
 
 def load_selector_file(path: Path) -> tuple[Callable[..., Any], str]:
-    """The selector in batched form, and a hash of the file and of the neighbours it imports."""
-    module, sources = _execute(path)
+    """The selector in batched form, and a hash of its code."""
+    module, code = execute(path)
     select = getattr(module, "select", None)
     if not callable(select):
         raise InputError(f"{path} defines no function named `select`")
     required = [
         name
         for name, parameter in signature(select).parameters.items()
-        if parameter.kind in (Parameter.POSITIONAL_ONLY, Parameter.POSITIONAL_OR_KEYWORD)
-        and name not in _EXTRAS
-        and (parameter.default is Parameter.empty or name in ("budget", "rng"))
+        if name in ("budget", "rng") or (_is_required(parameter) and name not in _EXTRAS)
     ]
     if len(required) not in (2, 3):
         raise InputError(f"{path}: write `select(features, budget, rng)` or `select(pool, budget)`")
-    return (select if len(required) == 2 else _batched(select, required)), digest(*sources)
+    if required[0] == "pool" and len(required) == 2:
+        return select, code
+    if hasattr(select, "traits"):
+        raise InputError(f"{path}: `traits` goes only on the batched form, `select(pool, budget)`")
+    return _batched(select, required), code
 
 
-def _execute(path: Path) -> tuple[ModuleType, list[Path]]:
-    module = ModuleType(f"alfbench_selector_{digest(str(path))[:12]}")
-    module.__file__ = str(path)
-    sys.modules[module.__name__] = module  # dataclasses look their module up there
-    before, folder = set(sys.modules), path.resolve().parent
-    try:
-        with patch.multiple(sys, path=[*sys.path, str(folder)], dont_write_bytecode=True):
-            exec(compile(path.read_bytes(), path, "exec"), vars(module))
-    except (Exception, SystemExit) as error:
-        raise InputError(f"{path} cannot be loaded: {describe(error)}") from error
-    finally:
-        # Forget its neighbours, or a second load would run their old code under a new hash.
-        neighbours = [name for name in set(sys.modules) - before if _is_in(name, folder)]
-        sources = sorted(Path(str(sys.modules.pop(name).__file__)) for name in neighbours)
-    return module, [path, *sources]
-
-
-def _is_in(module: str, folder: Path) -> bool:
-    file = vars(sys.modules[module]).get("__file__")
-    top = folder / module.partition(".")[0]
-    return file is not None and (Path(file) == top.with_suffix(".py") or top in Path(file).parents)
+def _is_required(parameter: Parameter) -> bool:
+    positional = parameter.kind in (Parameter.POSITIONAL_ONLY, Parameter.POSITIONAL_OR_KEYWORD)
+    return positional and parameter.default is Parameter.empty
 
 
 def _batched(select: Callable[..., Any], required: list[str]) -> Callable[..., Any]:
     """Call a one-episode function on each episode's unlabelled examples."""
-    declared = signature(select).parameters
+    expected = signature(select)
+    declared = expected.parameters
     extras = [name for name in _EXTRAS if name in declared]
 
     @traits(predictions="probabilities" in extras, read_only=True)
@@ -79,9 +61,11 @@ def _batched(select: Callable[..., Any], required: list[str]) -> Callable[..., A
         features, positions = take(pool.features, unlabelled).cpu().numpy(), unlabelled.cpu()
         picks = []
         for row, rng in enumerate(pool.rng.generators()):
-            keywords = {name: values[row] for name, values in given.items()} | parameters
+            named = dict(zip(required, (features[row], budget, rng), strict=False))
+            named |= {name: values[row] for name, values in given.items()} | parameters
+            call = BoundArguments(expected, named)
             try:
-                chosen = np.asarray(select(features[row], budget, rng, **keywords))
+                chosen = np.asarray(select(*call.args, **call.kwargs))
             except (Exception, SystemExit) as error:
                 raise SelectorError(describe(error), row) from error
             if fault := fault_in_picks(chosen, budget, len(features[row])):
@@ -96,4 +80,5 @@ def _batched(select: Callable[..., Any], required: list[str]) -> Callable[..., A
         and parameter.kind not in (Parameter.VAR_POSITIONAL, Parameter.VAR_KEYWORD)
     ]
     each_episode.__signature__ = Signature(own)  # type: ignore[attr-defined]
+    each_episode.__wrapped__ = select  # type: ignore[attr-defined]
     return each_episode

@@ -1,16 +1,19 @@
 """From a suite's sizes to an episode's shape, refusing what the data cannot supply."""
 
+import numpy as np
+
 from alfbench.episodes import Shape
 from alfbench.errors import InputError
 from alfbench.sources import Source
 from alfbench.suite.schema import DatasetEntry, Suite
 
+SIZES = ("ways", "pool", "queries", "heldout", "imbalance")
 MAX_EXAMPLES = 200_000  # in the pool or the queries of one episode
 
 
 def episode_shape(suite: Suite, entry: DatasetEntry, source: Source) -> Shape:
-    own = {"ways", "pool", "queries", "heldout", "imbalance"} & entry.model_fields_set
-    sizes = suite.model_copy(update={key: getattr(entry, key) for key in own})
+    own = entry.model_dump(include=set(SIZES), exclude_none=True)
+    sizes = suite.model_copy(update=own)
     if len(source.class_names) < sizes.ways:
         raise InputError(f"{sizes.ways} ways are asked of {len(source.class_names)} classes")
     if sizes.pool == sizes.queries == "all":
@@ -36,6 +39,10 @@ def episode_shape(suite: Suite, entry: DatasetEntry, source: Source) -> Shape:
         raise InputError(f"{shots} shots cannot be bought from a pool of {pool} per class")
     if sizes.heldout is None:
         heldout = min(queries, present - pool - queries)
-    if sizes.imbalance and source.class_sizes.max() - queries - heldout <= pool:
-        raise InputError(f"no class has more than {pool} examples to spare for an imbalanced pool")
+    spare = int(np.median(source.class_sizes)) - queries - heldout
+    if sizes.imbalance and spare < 2 * pool:  # or the classes' sizes would flatten the shares
+        raise InputError(
+            f"an imbalanced pool needs classes with twice `pool` to spare; they have {spare}, "
+            f"so set `pool` to {spare // 2} or less"
+        )
     return Shape(sizes.ways, pool, queries, heldout, suite.initial, sizes.imbalance)

@@ -39,8 +39,8 @@ class Source:
 class Sources:
     """Finds the sources for one suite, and reads each file once."""
 
-    def __init__(self, document: Document) -> None:
-        self._document = document
+    def __init__(self, document: Document, data: Path | None) -> None:
+        self._document, self._data = document, data
         self._bank = cache(read_bank)
         self._images = cache(_read_images)
         self._from_files = cache(self._from_files)  # type: ignore[method-assign]
@@ -52,6 +52,8 @@ class Sources:
             if has_backbone:
                 raise NotApplicable("its backbone needs images, and this is a features file")
             validation = path(entry.validation) if entry.validation else None
+            if validation == path(entry.features):
+                raise InputError("`validation` must be another file than `features`")
             return self._from_files(path(entry.features), validation, entry.features)
         if not has_backbone:
             raise NotApplicable("a head alone needs a features file, and these are images")
@@ -63,15 +65,18 @@ class Sources:
             if bank.exists() and not entry.path:
                 return self._from_files(bank, val, f"bundled {bank.stem}")
         checkpoint = _find_checkpoint(chosen, dataset, stratified)
-        images = path(entry.path) if entry.path else None
+        images = path(entry.path) if entry.path else self._data
         return self._from_images(chosen, checkpoint, dataset, images, entry.split)
 
     def _from_files(self, path: Path, validation_path: Path | None, origin: str) -> Source:
         bank = self._bank(path)
         validation = self._bank(validation_path) if validation_path else None
+        if training := bank.provenance.get("training"):
+            trained = registry.load("dataset", training["dataset"]).classes("train")
+            refuse_shared_classes(trained, bank.class_names, f"{path} and its backbone's training")
         if validation and validation.features.shape[1] != bank.features.shape[1]:
             raise InputError(f"{validation_path}: its features have another length than {path}'s")
-        if validation and validation.named and not origin.startswith("bundled "):
+        if validation and validation.named and validation is not bank:
             both = f"{validation_path} and {path}"
             refuse_shared_classes(validation.class_names, bank.class_names, both)
         return Source(origin, bank.class_names, bank.class_sizes, lambda *_: (bank, validation))

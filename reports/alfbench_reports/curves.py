@@ -78,7 +78,7 @@ def as_svg(figure: Figure) -> str:
         colour = f"#{line.colour}"
         axes.fill(*np.transpose(line.band), color=colour, alpha=0.15, linewidth=0)
         axes.plot(*np.transpose(line.points), color=colour, linestyle=line.style)
-    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True, steps=[1, 2, 5, 10]))
     axes.spines[["top", "right"]].set_visible(False)
     with matplotlib.rc_context({"svg.hashsalt": figure.title}), StringIO() as text:
         canvas.savefig(

@@ -48,8 +48,10 @@ class Grid:
             return None
         others = self.cells[self.cells["selector"] != "random"]
         sections = self._sections(others, lambda c: plus_minus(c.gain, c.gain_ci95, signed=True))
-        note = "Mean difference on the same episodes ± 95% CI (Student's t)."
-        return self._table("gain over random (points)", [note], sections)
+        notes = ["Mean difference on the same episodes ± 95% CI (Student's t)."]
+        if (others["role"] == "query-fitted").any():
+            notes.append("Gains of oracles that are fitted to the queries are on those queries.")
+        return self._table("gain over random (points)", notes, sections)
 
     def headroom(self) -> Table | None:
         others = self.cells[

@@ -95,3 +95,15 @@ def test_lookahead_in_float32_seldom_rounds_a_tie_the_other_way(name):
     )
     assert (single - double).abs().max() <= 1
     assert (single == double).float().mean() > 0.995
+
+
+@pytest.mark.parametrize("scale", [1, 1e2, 1e4])
+def test_mahalanobis_is_right_on_large_features(scale):
+    single, double = (real_batch(2, "mahalanobis", d) for d in (torch.float32, torch.float64))
+    single.features = single.features * scale
+    double.features, support = single.features.double(), torch.arange(15).repeat(2, 1)
+    assert torch.equal(*(batch.correct(support, batch.queries) for batch in (single, double)))
+    assert (
+        single.query_lookahead(support) == double.query_lookahead(support)
+    ).float().mean() > 0.99
+    assert_lookahead_is_a_refit(double, 15)

@@ -3,6 +3,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -101,3 +102,10 @@ def test_a_misspelling_is_reported_without_importing_torch(suite_file):
     arguments = [sys.executable, "-c", script, "run", suite_file(selectors="gnm")]
     process = subprocess.run(arguments, capture_output=True, text=True)
     assert (process.returncode, process.stdout) == (2, "False\n")
+
+
+def test_repeated_examples_are_reported(suite_file, capsys):
+    data = np.load("blobs.npz")
+    np.savez("blobs.npz", **{name: np.repeat(data[name], 2, axis=0) for name in data})
+    assert command("run", suite_file()) == 0
+    assert "320 of 640 examples repeat another" in capsys.readouterr().out

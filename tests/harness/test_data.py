@@ -123,9 +123,10 @@ def test_a_class_in_two_splits_is_refused_and_a_shared_number_is_not(suite):
         labels=np.array([*"bcdefgh", "apple"])[data["labels"]],
     )
     np.savez("other.npz", features=data["features"] + 1, labels=data["labels"])
+    np.savez("apples.npz", features=data["features"], labels=["Apple"] * 320)
     with pytest.raises(InputError, match="'apple' is in both"):
         alfbench.plan(
-            suite(datasets={"name": "a", "features": "named.npz", "validation": "named.npz"})
+            suite(datasets={"name": "a", "features": "named.npz", "validation": "apples.npz"})
         )
     numbered = {"name": "a", "features": "blobs.npz", "validation": "other.npz"}
     assert not alfbench.run(suite(datasets=numbered, selectors="probcover")).failures

@@ -149,3 +149,14 @@ def test_a_cell_does_not_depend_on_the_rest_of_its_suite(suite):
         alone = alfbench.run(suite(selectors=name, episodes=7), fresh=True).episodes
         same = together.query("selector == @name and shots == 2 and stratification == 'train'")
         assert np.array_equal(np.stack(alone["picks"]), np.stack(same["picks"])[:7])
+
+
+@pytest.mark.parametrize("ways", [2, 10, 100])
+def test_one_label_per_class_and_then_one_at_a_time(suite, ways):
+    labels = np.repeat(np.arange(100), 6)
+    features = np.random.default_rng(0).normal(size=(100, 8))[labels] * 99
+    np.savez("blobs.npz", features=features + np.arange(600)[:, None] % 6, labels=labels)
+    sizes = {"ways": ways, "pool": "all", "queries": 2, "initial": 1, "per_round": 1, "episodes": 2}
+    curves = alfbench.run(suite(selectors=["margin", "oracle-batch"], **sizes)).curves
+    assert curves["labels"].tolist() == list(range(ways, 2 * ways + 1)) * 2
+    assert (curves["mean"] == 100).all()

@@ -125,3 +125,32 @@ def test_writing_to_the_pool_harms_no_other_cell(suite, code):
 def test_an_unusable_file_is_refused_before_any_work(suite, name, code, message):
     with pytest.raises(InputError, match=re.escape(message)):
         alfbench.plan(suite(selectors=write(code, name)))
+
+
+@pytest.mark.parametrize(
+    "signature",
+    [
+        "features, budget",
+        "pool, budget, rng",
+        "x, budget, /, seed=0",
+        "features, labels, budget, rng",
+        "features, budget, *, rng",
+    ],
+)
+def test_signatures_as_people_write_them(suite, signature):
+    first = signature.partition(",")[0]
+    mine = write(
+        f"def select({signature}):\n assert {first}.shape == (30, 12)\n return range(budget)"
+    )
+    assert not alfbench.run(suite(selectors=mine)).failures
+
+
+def test_parameters_are_checked_where_their_annotation_allows(suite):
+    mine = write(
+        "from __future__ import annotations\nfrom typing import Literal\nimport numpy as np\n"
+        "def select(x: Unknown, n, rng, mode: Literal['a'] = 'a', w: np.ndarray = None, v=0): ..."
+    )
+    [cell] = alfbench.plan(suite(selectors={mine: {"w": [1], "v": 2}})).cells
+    assert cell.method.parameters == {"mode": "a", "w": [1], "v": 2}
+    with pytest.raises(InputError, match="mode: should be 'a'"):
+        alfbench.plan(suite(selectors={mine: {"mode": "b"}}))

@@ -120,3 +120,31 @@ def test_a_killed_run_keeps_its_blocks_and_resumes_to_the_same_results(suite, co
     assert 0 < len(computed(settings)) <= 8
     resumed = alfbench.run(settings).episodes
     pd.testing.assert_frame_equal(resumed, alfbench.run(settings, fresh=True).episodes)
+
+
+@pytest.mark.parametrize("imported_before", [False, True])
+def test_a_helper_in_a_folder_is_tracked_however_it_was_reached(
+    suite, monkeypatch, imported_before
+):
+    Path("code/parts").mkdir(parents=True)
+    helper = Path("code/parts/start.py")
+    helper.write_text("AT = 0")
+    Path("code/mine.py").write_text(
+        "import os, sys\nsys.path.insert(0, os.path.dirname(__file__))\nfrom parts import start\n"
+        "def select(x, n, rng, unused=0):\n return range(start.AT, start.AT + n)"
+    )
+    if imported_before:
+        monkeypatch.syspath_prepend("code")
+        __import__("parts.start")
+    settings = suite(selectors=["code/../code/mine.py", {"code/mine.py": {"unused": 1}}])
+    before = alfbench.run(settings).summary["mean"]
+    helper.write_text("AT = 10")
+    after = alfbench.run(settings).summary["mean"]
+    assert (sys.modules.pop("parts.start", None) is not None) == imported_before
+    sys.modules.pop("parts", None)
+    assert after[0] == after[1] != before[0]
+
+
+def test_results_keep_their_episodes_when_the_folder_is_reused(suite):
+    first, _ = alfbench.run(suite()), alfbench.run(suite(selectors="gmm"))
+    assert set(first.episodes["selector"]) == {"random"}

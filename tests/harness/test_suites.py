@@ -127,6 +127,8 @@ def test_files_as_people_save_them(variant):
             "protonet",
             "no cell can run. For blobs, protonet, 1-shot, full: its backbone needs images",
         ),
+        ("{name: blobs, features: blobs.npz}", "blobs.npz", "a features file is listed as"),
+        ("pool: 10", "pool: 20\nimbalance: 1", "twice `pool` to spare; they have 30"),
         (BASE, "", "s.yaml: the file is empty"),
         (BASE, "- a", "s.yaml: expected fields"),
     ],
@@ -179,6 +181,7 @@ def test_meaningless_combinations_are_listed_with_a_reason(suite, changes, reaso
     ("changes", "sizes"),
     [
         ({}, (10, 5, 5)),
+        ({"datasets": {"name": "b", "features": "blobs.npz", "pool": None}}, (10, 5, 5)),
         ({"pool": 33}, (33, 5, 2)),
         ({"pool": "all"}, (35, 5, 0)),
         ({"pool": "all", "heldout": 5}, (30, 5, 5)),

@@ -98,7 +98,7 @@ def test_a_suite_on_images_equals_one_on_their_embedded_features():
         )
     assert read_bank(Path("test.npz")).features.shape == (40, 256)
     files = {"name": "mine", "features": "test.npz", "validation": "val.npz"}
-    direct = alfbench.run(SUITE).episodes
+    direct = alfbench.run(SUITE | {"datasets": "cifar10"}, data="data").episodes
     staged = alfbench.run(
         SUITE | {"datasets": files, "learners": "nearest-mean"}, fresh=True
     ).episodes
@@ -117,6 +117,10 @@ def test_classes_that_were_trained_on_cannot_be_tested_on():
     train()
     with pytest.raises(InputError, match="'airplane' is in both"):
         alfbench.plan(SUITE | {"datasets": {"name": "cifar10", "path": "data", "split": "all"}})
+    alfbench.embed(train(), "seen.npz", split="train", data="data")
+    embedded = {"datasets": {"name": "a", "features": "seen.npz"}, "learners": "nearest-mean"}
+    with pytest.raises(InputError, match="'airplane' is in both"):
+        alfbench.plan(SUITE | embedded)
 
 
 def test_a_damaged_checkpoint_is_refused_by_name():

@@ -14,6 +14,8 @@ from alfbench import Examples, Head, Learner, Lookahead, chunks, one_hot
 from alfbench_baselines.learners.mahalanobis_lookahead import MahalanobisLookahead
 from alfbench_baselines.toolbox.covariance import Scatter
 
+FLOAT32_VARIANCE = 1e3  # in all dimensions together; above it, lookaheads need float64
+
 
 @dataclass(frozen=True)
 class Mahalanobis(Head):
@@ -28,16 +30,18 @@ class Mahalanobis(Head):
         queries: Float[Tensor, "episode query dim"],
         ways: int,
     ) -> Float[Tensor, "episode query ways"]:
+        # Outside the span, every class is equally far, and that distance can swamp float32.
+        support, queries = support.double(), queries.double()
         ones = torch.ones_like(queries[:, :1]) if self.coordinate_variance else None
         scatter = Scatter(support, labels, ways, also_span=ones)
         covariances = scatter.class_covariances()
         if ones is not None:
             variance = one_hot(labels, ways, support.dtype) @ support.var(2, keepdim=True)
-            direction = (ones @ scatter.basis).double()[:, None]
+            direction = (ones @ scatter.basis)[:, None]
             covariances += (
                 (scatter.counts == 1) * variance[..., None] / 2 * (direction.mT @ direction)
             )
-        whiten, means = scatter.whitener(covariances), scatter.means.to(support.dtype)
+        whiten, means = scatter.whitener(covariances), scatter.means
 
         distances = []
         for span in chunks(queries.shape[1], whiten[..., 0].numel(), queries.device):
@@ -49,6 +53,8 @@ class Mahalanobis(Head):
     def lookahead(self, pool: Examples, targets: Examples, ways: int) -> Lookahead:
         if self.coordinate_variance:
             return super().lookahead(pool, targets, ways)
+        if pool.features.var(1).sum(1).max() > FLOAT32_VARIANCE:
+            pool, targets = (Examples(e.features.double(), e.labels) for e in (pool, targets))
         return MahalanobisLookahead(pool, targets, ways)
 
 

@@ -9,6 +9,8 @@ from torch import Tensor
 
 from alfbench import one_hot
 
+MAX_VARIANCE = 1e12  # beside more than this, even float64 loses the identity
+
 
 class Scatter:
     """A support set's means and scatter matrices, about its overall mean."""
@@ -56,5 +58,7 @@ class Scatter:
     ) -> Float[Tensor, "episode ways rank rank"]:
         """W such that |x W|² is the Mahalanobis distance under a covariance plus the identity."""
         identity = torch.eye(covariances.shape[-1], device=covariances.device).double()
+        if covariances.numel() and covariances.max() > MAX_VARIANCE:
+            raise ValueError("these features are too large for Mahalanobis distances; rescale them")
         factor = torch.linalg.cholesky(covariances + identity, upper=True)
         return torch.linalg.solve_triangular(factor, identity, upper=True).to(self.basis.dtype)

@@ -1,6 +1,7 @@
 """Feature banks. A user's features file and the output of `alfbench embed` are both `.npz`."""
 
 import json
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -33,6 +34,11 @@ class Bank:
     def digest(self) -> str:
         return digest(self.features, self.class_sizes)
 
+    @cached_property
+    def repeats(self) -> int:
+        """Rows that equal an earlier one. A copy in the pool can give a query's label away."""
+        return len(self.features) - len({hash(row.tobytes()) for row in self.features})
+
 
 def read_bank(path: Path) -> Bank:
     arrays = _arrays(path)
@@ -57,8 +63,8 @@ def read_bank(path: Path) -> Bank:
     names, classes = np.unique(labels, return_inverse=True)
     # `alfbench embed` keeps the images' order, so that every backbone gets the same episodes.
     order = classes.argsort(kind="stable") if provenance else content_order(features, classes)
-    named = labels.dtype.kind in "US" and not all(map(str.isdigit, names.astype(str)))
-    class_names = tuple(names.astype(str).tolist())
+    class_names = tuple(os.fsdecode(n) if isinstance(n, bytes) else str(n) for n in names.tolist())
+    named = labels.dtype.kind in "US" and not all(map(str.isdigit, class_names))
     return Bank(features[order], class_names, np.bincount(classes), order, named, provenance)
 
 

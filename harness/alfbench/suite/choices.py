@@ -3,11 +3,12 @@
 import json
 from collections.abc import Callable
 from dataclasses import dataclass
-from inspect import Parameter
+from inspect import Parameter, unwrap
 from pathlib import Path
-from typing import Any
+from types import SimpleNamespace
+from typing import Any, get_type_hints
 
-from pydantic import TypeAdapter, ValidationError
+from pydantic import PydanticUserError, TypeAdapter, ValidationError
 
 from alfbench import registry
 from alfbench.errors import InputError
@@ -81,12 +82,21 @@ def _parameters(
     for key, parameter in declared.items():
         if key not in given and parameter.default is Parameter.empty:
             raise document.error(place, f"its parameter {key!r} needs a value")
-        if key in given and parameter.annotation is not Parameter.empty:
+        if key in given:
             try:
-                given[key] = TypeAdapter(parameter.annotation).validate_python(given[key])
+                given[key] = _validator(function, parameter).validate_python(given[key])
             except ValidationError as error:
                 raise located(error, document, *place, key) from None
     return given
+
+
+def _validator(function: Callable[..., Any], parameter: Parameter) -> TypeAdapter[Any]:
+    try:
+        alone = SimpleNamespace(__annotations__={"value": parameter.annotation})
+        hints = get_type_hints(alone, unwrap(function).__globals__, include_extras=True)
+        return TypeAdapter(hints["value"])
+    except (NameError, AttributeError, PydanticUserError):  # no annotation that can be checked
+        return TypeAdapter(Any)
 
 
 def _written(value: Any) -> str:

@@ -14,6 +14,11 @@ from alfbench.suite.schema import Suite, located
 
 SuiteLike = str | Path | Mapping[str, Any]
 
+_FILE_HINTS = {
+    "dataset": "a features file is listed as `{name: mine, features: mine.npz}`",
+    "selector": "the name of a selector file ends in .py",
+}
+
 
 def bundled_suites() -> dict[str, Path]:
     # An editable install holds only a copy made at install time, so a checkout's own comes first.
@@ -64,4 +69,5 @@ def _check_names(suite: Suite, document: Document) -> None:
     ):
         for index, name in enumerate(names):
             if name is not None and name.lower() not in valid:
-                raise document.error((f"{kind}s", index), unknown_name(kind, name, valid))
+                hint = _FILE_HINTS.get(kind, "") if "." in name or "/" in name else ""
+                raise document.error((f"{kind}s", index), hint or unknown_name(kind, name, valid))

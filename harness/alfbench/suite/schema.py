@@ -107,9 +107,9 @@ class DatasetEntry(Section):
     @property
     def label(self) -> str:
         """Figures on other classes than the test ones must not pass for test figures."""
-        if self.features or self.images:
-            return self.name
-        return self.name.lower() + ("" if self.split == "test" else f"-{self.split}")
+        name = self.name if self.features or self.images else self.name.lower()
+        suffix = "" if self.split == "test" else f"-{self.split}"
+        return name.removesuffix(suffix) + suffix
 
 
 class Choice(BaseModel, coerce_numbers_to_str=True):

@@ -40,6 +40,10 @@ def train(
         raise InputError(unknown_name("recipe", recipe, method.recipes))
     if updates is not None and updates < 1:
         raise InputError(f"updates must be at least 1, not {updates}")
+    if not 0 <= seed < 2**64:
+        raise InputError(f"the seed must be from 0 to 2**64 - 1, not {seed}")
+    if out and Path(out).is_dir():
+        raise InputError(f"{out}: is a folder, where the name of a checkpoint file was expected")
     settings = replace(method.recipes[recipe], updates=updates or method.recipes[recipe].updates)
     target = resolve_device(device)
     path = Path(out) if out else default_checkpoint(dataset, learner, stratified)
