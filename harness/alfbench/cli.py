@@ -1,6 +1,7 @@
 """The command line. Commands are thin, and import the heavy libraries only when they run."""
 
 import json
+import os
 import signal
 import sys
 from pathlib import Path
@@ -121,6 +122,9 @@ def embed(
 
 
 def main() -> None:
+    # OpenMP's idle threads spin for long by default, which makes a run crawl on shared cores.
+    if "OMP_WAIT_POLICY" not in os.environ:
+        os.environ.setdefault("GOMP_SPINCOUNT", "3000")
     try:
         app()
     except (InputError, OSError) as error:
