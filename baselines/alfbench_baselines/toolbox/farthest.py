@@ -1,12 +1,17 @@
 """Farthest-first traversal."""
 
+from functools import partial
+
 import torch
 from jaxtyping import Float, Int
 from torch import Tensor
 
-from alfbench import Geometry, Pool, first_max
+from alfbench import Geometry, Pool, first_max, take
 
 FREE = -1
+# A row of distances computed alone costs as much as ten computed together, so where a small pool
+# needs many rows, all of them are computed ahead.
+ROW_COST, SMALL_POOL = 10, 2000
 
 
 def open_picks(pool: Pool, budget: int) -> Int[Tensor, "episode budget"]:
@@ -33,9 +38,11 @@ def farthest_first(
 ) -> Int[Tensor, "episode budget"]:
     """Fill each FREE place in `picks` with the example farthest from all before it."""
     filled: list[Tensor] = []
+    ahead = nearest.shape[1] <= min(ROW_COST * picks.shape[1], SMALL_POOL)
+    distances_from = partial(take, geometry.pairwise) if ahead else geometry.distances_from
     for given in picks.split(1, dim=1):
         if filled:
-            nearest = torch.minimum(nearest, geometry.distances_from(filled[-1])[:, 0])
+            nearest = torch.minimum(nearest, distances_from(filled[-1])[:, 0])
             nearest.scatter_(1, filled[-1], -1)
         filled.append(torch.where(given == FREE, first_max(nearest, 1)[:, None], given))
     return torch.cat(filled, dim=1)
