@@ -125,6 +125,7 @@ def main() -> None:
     # OpenMP's idle threads spin for long by default, which makes a run crawl on shared cores.
     if "OMP_WAIT_POLICY" not in os.environ:
         os.environ.setdefault("GOMP_SPINCOUNT", "3000")
+    sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]  # for ± in ASCII logs
     try:
         app()
     except (InputError, OSError) as error:

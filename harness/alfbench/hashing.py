@@ -40,7 +40,9 @@ def code_digest(module: str) -> str:
         name = waiting.pop()
         file = getattr(sys.modules.get(name), "__file__", None)
         if file and name not in files and name.partition(".")[0] == package:
-            files[name] = source = Path(file).read_bytes()
+            # Read once per import: a file edited since then is not the code that runs.
+            spec = vars(sys.modules[name].__spec__)
+            files[name] = source = spec.setdefault("alfbench_source", Path(file).read_bytes())
             if file.endswith(".py"):
                 waiting += _imports(source, sys.modules[name].__package__)
     return digest(*(np.frombuffer(files[name], np.uint8) for name in sorted(files)))

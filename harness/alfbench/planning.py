@@ -1,7 +1,7 @@
 """Expands a suite into cells. Everything that can be refused is refused here, before any work."""
 
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, partial
 from itertools import product
 from pathlib import Path
 
@@ -55,18 +55,13 @@ class _Planner:
     def expand(self) -> Plan:
         suite, plan = self.suite, self.plan
         for (index, entry), learner in product(enumerate(suite.datasets), self.learners):
+            setting = partial(Setting, entry.label, learner.label)
             with self.document.at("datasets", index):
                 for shots, stratification in product(suite.shots, suite.stratification):
-                    self._add_cells(
-                        index, learner, Setting(entry.label, learner.label, shots, stratification)
-                    )
+                    self._add_cells(index, learner, setting(shots, stratification))
                 if suite.spearman:
                     stratification = "none" if suite.stratification == ["none"] else "train"
-                    self._add_probes(
-                        index,
-                        learner,
-                        Setting(entry.label, learner.label, suite.spearman, stratification),
-                    )
+                    self._add_probes(index, learner, setting(suite.spearman, stratification))
         if not plan.cells:
             first = plan.not_applicable[0]
             raise self.document.error((), f"no cell can run. For {first.what}: {first.reason}")

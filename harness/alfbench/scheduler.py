@@ -18,6 +18,7 @@ from alfbench.measures import Measures
 from alfbench.store import Store
 
 BATCH_NUMBERS = 5_200_000  # pool features in a batch: about what a processor's caches hold
+BATCH_SIZES = (2, 5, 10, 25, 50, 100, 200)  # round, so that usual runs end on a whole batch
 BLOCK_EPISODES = 200  # at most
 BLOCK_BATCHES = 4  # at most
 VALIDATION_POOLS = 25
@@ -27,11 +28,7 @@ def batch_size(shape: Shape, dim: int) -> int:
     """It depends on sizes alone, so that every machine cuts a run into the same pieces."""
     pool = shape.ways * shape.pool
     cost = max(pool, shape.ways * shape.queries) * max(dim, pool // 2)
-    return max(
-        size
-        for size in (1, 2, 5, 10, 25, 50, 100, 200)
-        if size == 1 or size * cost <= BATCH_NUMBERS
-    )
+    return max((size for size in BATCH_SIZES if size * cost <= BATCH_NUMBERS), default=1)
 
 
 class StageRun:

@@ -1,5 +1,6 @@
 """A rerun computes exactly what is missing or changed."""
 
+import importlib
 import json
 import subprocess
 import sys
@@ -92,8 +93,11 @@ def test_an_installed_selectors_hash_follows_its_imports(tmp_path, monkeypatch):
     __import__("plug.a"), __import__("plug.c")
     before = code_digest("plug.a")
     (tmp_path / "plug/c.py").write_text("Y = 1")
+    importlib.reload(sys.modules["plug.c"])
     assert code_digest("plug.a") == before
-    (tmp_path / "plug/b.py").write_text("X = 2")
+    (tmp_path / "plug/b.py").write_text("X = 22")
+    assert code_digest("plug.a") == before  # the old code still runs
+    importlib.reload(sys.modules["plug.b"])
     assert code_digest("plug.a") != before
 
 
