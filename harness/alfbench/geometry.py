@@ -19,11 +19,8 @@ BAND = 128  # rows of the pairwise matrix that are computed at a time
 class Geometry:
     """Features, and whatever follows from them alone. Every distance here is squared."""
 
-    def __init__(
-        self, features: Float[Tensor, "episode pool dim"], rng: Streams, unit: bool = False
-    ) -> None:
+    def __init__(self, features: Float[Tensor, "episode pool dim"], rng: Streams) -> None:
         self.features = features
-        self.unit = unit  # measure between the features scaled to unit length
         self.rng = rng  # fork it by purpose, so that a shared result never depends on who asks
         self._shared: dict[Hashable, Any] = {}
 
@@ -40,15 +37,12 @@ class Geometry:
 
     @cached_property
     def _unit(self) -> "Geometry":
-        return Geometry(self.features, self.rng, unit=True)
+        return Geometry(torch.nn.functional.normalize(self.features, dim=2), self.rng)
 
     @cached_property
     def points(self) -> Float[Tensor, "episode pool dim"]:
         """The features, centred: far from the origin, distances would drown in rounding."""
-        if not self.unit:
-            return self.features - self.features.mean(1, keepdim=True)
-        points = torch.nn.functional.normalize(self.features, dim=2)
-        return points.sub_(points.mean(1, keepdim=True))
+        return self.features - self.features.mean(1, keepdim=True)
 
     @cached_property
     def norms(self) -> Float[Tensor, "episode pool"]:

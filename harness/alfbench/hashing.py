@@ -42,7 +42,9 @@ def code_digest(module: str) -> str:
         if file and name not in files and name.partition(".")[0] == package:
             # Read once per import: a file edited since then is not the code that runs.
             spec = vars(sys.modules[name].__spec__)
-            files[name] = source = spec.setdefault("alfbench_source", Path(file).read_bytes())
+            if "alfbench_source" not in spec:
+                spec["alfbench_source"] = Path(file).read_bytes()
+            files[name] = source = spec["alfbench_source"]
             if file.endswith(".py"):
                 waiting += _imports(source, sys.modules[name].__package__)
     return digest(*(np.frombuffer(files[name], np.uint8) for name in sorted(files)))

@@ -14,7 +14,7 @@ from alfbench.errors import SelectorError
 from alfbench.lookahead import Examples
 from alfbench.method import Method
 from alfbench.oracles.search import Search
-from alfbench.protocol import Labelling, Support, private_copy
+from alfbench.protocol import Labelling, Support, pool_for
 from alfbench.tensors import first_max, one_hot
 
 Measures = dict[str, NDArray[Any]]
@@ -85,8 +85,7 @@ class CandidateCorrelation:
         pool.logits = batch.logits(support, batch.pool)
         candidates = pool.unlabelled()
         assert method.traits.scores is not None
-        given = pool if method.traits.read_only else private_copy(pool)
-        scores = torch.as_tensor(method.traits.scores(given, **method.parameters))
+        scores = torch.as_tensor(method.traits.scores(pool_for(method, pool), **method.parameters))
         if scores.shape != batch.pool.labels.shape or scores.isnan().any():
             raise SelectorError("its scores must be numbers, of shape [episode, pool]")
         gains = batch.query_lookahead(support).gather(1, candidates)

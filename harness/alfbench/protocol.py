@@ -93,7 +93,7 @@ class Labelling:
 
     def _select(self, pool: Pool, budget: int, owners: Tensor) -> Tensor:
         """Ask the selector. `owners` says which episode of the batch each pool belongs to."""
-        given = pool if self.selector.traits.read_only else private_copy(pool)
+        given = pool_for(self.selector, pool)
         try:
             picks = self.selector(given, budget)
             picks = validated(picks, pool.labelled, budget, pool.features.shape[1])
@@ -115,8 +115,10 @@ def _subset(pool: Pool, rows: Tensor, labelled: Tensor, labels: Tensor) -> Pool:
     return replace(pool, geometry=geometry, labelled=labelled, labels=labels, rng=pool.rng[kept])
 
 
-def private_copy(pool: Pool) -> Pool:
-    """A pool that a selector may write to without harm to any other cell."""
+def pool_for(selector: Method, pool: Pool) -> Pool:
+    """A selector that may write to its pool gets a copy, so that no other cell is harmed."""
+    if selector.traits.read_only:
+        return pool
 
     def copied(geometry: Geometry) -> Geometry:
         return Geometry(geometry.features.clone(), geometry.rng[:])

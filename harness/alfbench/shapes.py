@@ -34,8 +34,7 @@ def episode_shape(suite: Suite, entry: DatasetEntry, source: Source) -> Shape:
         )
     if sizes.ways * max(pool, queries, heldout) > MAX_EXAMPLES:
         raise InputError(f"an episode's pool and its queries are limited to {MAX_EXAMPLES:,} each")
-    if max(*suite.shots, suite.spearman or 0) > pool:
-        shots = max(*suite.shots, suite.spearman or 0)
+    if (shots := max(*suite.shots, suite.spearman or 0)) > pool:
         raise InputError(f"{shots} shots cannot be bought from a pool of {pool} per class")
     if sizes.heldout is None:
         heldout = min(queries, present - pool - queries)

@@ -1,17 +1,24 @@
 """From clusters to picks."""
 
 import torch
-from jaxtyping import Float, Int
+from jaxtyping import Float, Int, Shaped
 from torch import Tensor
 
 from alfbench import Pool, first_max, take
 
 
+def cluster_totals(
+    assignment: Int[Tensor, "episode example"],
+    values: Shaped[Tensor, "episode example"],
+    count: int,
+) -> Shaped[Tensor, "episode cluster"]:
+    return values.new_zeros(len(values), count).scatter_add_(1, assignment, values)
+
+
 def cluster_counts(
     assignment: Int[Tensor, "episode example"], count: int
 ) -> Int[Tensor, "episode cluster"]:
-    totals = assignment.new_zeros(len(assignment), count)
-    return totals.scatter_add_(1, assignment, torch.ones_like(assignment))
+    return cluster_totals(assignment, torch.ones_like(assignment), count)
 
 
 def neediest_first(

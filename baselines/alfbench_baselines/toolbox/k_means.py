@@ -15,6 +15,7 @@ from torch import Tensor
 from torch.nn.functional import embedding_bag
 
 from alfbench import Geometry, first_max, one_hot, take
+from alfbench_baselines.toolbox.clustering import cluster_counts, cluster_totals
 from alfbench_baselines.toolbox.iteration import State, until_converged
 from alfbench_baselines.toolbox.sampling import draw
 
@@ -76,7 +77,7 @@ def _seeds(
 def _step_by_points(
     table: Tensor, episodes: Tensor, points: Tensor, assignment: Tensor, sums: Tensor
 ) -> tuple[State, Tensor]:
-    sizes = _totals(assignment, sums.new_ones(assignment.shape), sums.shape[1])
+    sizes = cluster_counts(assignment, sums.shape[1])[..., None].to(sums.dtype)
     means = sums / sizes.clamp(min=1)
     lengths = (means * means).sum(2, keepdim=True).masked_fill_(sizes == 0, torch.inf)
     closeness = (means @ points.mT).sub_(lengths, alpha=0.5)
@@ -87,15 +88,12 @@ def _step_by_distances(
     table: Tensor, episodes: Tensor, assignment: Tensor, sums: Tensor
 ) -> tuple[State, Tensor]:
     """The distance to a centre is the mean distance to its members, less their variance."""
-    sizes = _totals(assignment, sums.new_ones(assignment.shape), sums.shape[1])
-    within = _totals(assignment, sums.gather(1, assignment[:, None])[:, 0], sums.shape[1])
+    sizes = cluster_counts(assignment, sums.shape[1])[..., None].to(sums.dtype)
+    own = sums.gather(1, assignment[:, None])[:, 0]
+    within = cluster_totals(assignment, own, sums.shape[1])[..., None]
     variances = (within / (2 * sizes * sizes)).masked_fill_(sizes == 0, -torch.inf)
     closeness = torch.addcdiv(variances, sums, sizes.clamp(min=1), value=-1)
     return _move(table, episodes, assignment, first_max(closeness, 1), sums)
-
-
-def _totals(assignment: Tensor, values: Tensor, count: int) -> Float[Tensor, "episode cluster 1"]:
-    return values.new_zeros(len(values), count).scatter_add_(1, assignment, values)[..., None]
 
 
 def _move(
