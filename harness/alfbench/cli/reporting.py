@@ -1,0 +1,5 @@
+"""`report` and `gate`."""
+
+import typer
+
+app = typer.Typer()

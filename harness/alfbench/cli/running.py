@@ -1,0 +1,48 @@
+"""`run` and `list`."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import alfbench
+from alfbench.cli.options import Data, Device
+
+app = typer.Typer()
+
+
+@app.command()
+def run(
+    suite: Annotated[str, typer.Argument(help="A suite file, or a bundled suite such as mini.")],
+    out: Annotated[Path | None, typer.Option(help="Default: results/<name>.")] = None,
+    episodes: Annotated[int | None, typer.Option(help="Default: the suite's.")] = None,
+    data: Data = None,
+    device: Device = "auto",
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Print the plan and stop.")] = False,
+    fresh: Annotated[bool, typer.Option("--fresh", help="Recompute stored results.")] = False,
+) -> None:
+    """Run a suite and write its results. A rerun computes only what is missing or changed."""
+    from alfbench.suite.loading import load_suite
+
+    load_suite(suite)  # so that a mistake in the file is reported before torch is imported
+    from alfbench.display import show_plan, show_results
+
+    if dry_run:
+        show_plan(alfbench.plan(suite, episodes=episodes, data=data))
+        return
+    results = alfbench.run(
+        suite, out=out, episodes=episodes, data=data, device=device, fresh=fresh, progress=True
+    )
+    show_results(results)
+    for failure in results.failures:
+        print(f"failed: {failure}", file=sys.stderr)
+    raise typer.Exit(1 if results.failures else 0)
+
+
+@app.command("list")
+def list_registered() -> None:
+    """Show the data sets, learners, selectors, bounds and suites that are installed."""
+    from alfbench.display import show_catalogue
+
+    show_catalogue(alfbench.catalogue())

@@ -1,0 +1,5 @@
+"""`check`, `submit`, `verify` and `leaderboard`."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,74 @@
+"""`train` and `embed`."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import alfbench
+from alfbench.cli.options import Data, Device
+
+app = typer.Typer()
+
+
+@app.command()
+def train(
+    learner: str,
+    dataset: str,
+    out: Annotated[Path | None, typer.Option(help="Default: in alfbench's folder.")] = None,
+    data: Data = None,
+    recipe: str = "quick",
+    stratified: Annotated[
+        bool,
+        typer.Option("--stratified/--unstratified", help="Equal class counts in each support."),
+    ] = True,
+    updates: Annotated[int | None, typer.Option(help="Default: the recipe's.")] = None,
+    seed: int = 0,
+    device: Device = "auto",
+) -> None:
+    """Train a learner's backbone. Run it again to resume."""
+    from alfbench.training.checkpoint import Checkpoint
+
+    path = alfbench.train(
+        learner,
+        dataset,
+        out=out,
+        data=data,
+        recipe=recipe,
+        stratified=stratified,
+        updates=updates,
+        seed=seed,
+        device=device,
+        progress=True,
+    )
+    record = Checkpoint.read(path).record
+    print(f"{path}: {record.validation_accuracy:.1f}% on validation, at update {record.update}")
+    chosen = json.dumps(str(path.absolute()))
+    print(f"To use it in a suite: learners: [{{{record.learner}: {{checkpoint: {chosen}}}}}]")
+
+
+@app.command()
+def embed(
+    checkpoint: Path,
+    out: Annotated[Path, typer.Option(help="The features file to write, as .npz.")],
+    dataset: Annotated[str | None, typer.Option(help="Default: the one trained on.")] = None,
+    split: Annotated[str, typer.Option(help="train, val, test or all.")] = "test",
+    data: Data = None,
+    per_class: Annotated[int | None, typer.Option(help="Default: every image.")] = None,
+    compact: Annotated[bool, typer.Option("--compact", help="Round to 8 bits.")] = False,
+    device: Device = "auto",
+) -> None:
+    """Turn a data set's images into a features file."""
+    path = alfbench.embed(
+        checkpoint,
+        out,
+        dataset=dataset,
+        split=split,
+        data=data,
+        per_class=per_class,
+        compact=compact,
+        device=device,
+        progress=True,
+    )
+    print(path)
