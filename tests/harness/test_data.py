@@ -20,7 +20,7 @@ import alfbench
 from alfbench import InputError
 from alfbench.data.banks import read_bank, write_bank
 from alfbench.data.cifar import cifar10, cifar100, fc100
-from alfbench.data.download import download
+from alfbench.data.download import Download
 from alfbench.data.images import Dataset
 from alfbench.data.pickles import read_pickle
 from alfbench.data.svhn import svhn
@@ -79,17 +79,18 @@ def test_a_download_is_checked_then_kept_and_read(url):
     with tarfile.open("c.tar.gz", "w:gz") as archive:
         archive.add(cifar10.read.folder)
     md5 = hashlib.md5(Path("c.tar.gz").read_bytes())
-    reader = replace(cifar10.read, url=url, md5=md5.hexdigest())
-    assert len(reader(None)[0]) == 60
+    reader = replace(cifar10.read, downloads=(Download(url, md5.hexdigest()),))
+    served = replace(cifar10, read=reader)
+    assert len(served.load(None, "test")[0].pixels) == 12
     Path("c.tar.gz").unlink()
-    assert len(reader(None)[0]) == 60
+    assert len(served.load(None, "all")[0].pixels) == 60
 
 
 @pytest.mark.parametrize("content", [b"<html>Too many downloads</html>", b"\x1f\x8b\x08\0\0\0"])
 def test_a_web_page_or_a_stump_is_never_taken_for_the_archive(url, content):
     Path("c.tar.gz").write_bytes(content)
     with pytest.raises(InputError, match=r"checksum is wrong.*by hand"):
-        download(url, cifar10.read.md5)
+        Download(url, cifar10.read.downloads[0].checksum).fetch()
     assert not list((home() / "data").iterdir())
     with pytest.raises(InputError, match="not a whole tar archive"):
         cifar10.load(Path("c.tar.gz"), "test")
@@ -107,8 +108,9 @@ def test_a_pickle_cannot_run_code():
 
 
 def test_a_corrupt_image_is_named():
-    Path("images/cat").mkdir(parents=True)
-    Path("images/cat/7.png").write_text("oops")
+    for name in ("ship", "truck"):
+        Path("images", name).mkdir(parents=True)
+        Path("images", name, "7.png").write_text("oops")
     with pytest.raises(InputError, match=r"7\.png: not a readable image"):
         cifar10.load(Path("images"), "test")
 

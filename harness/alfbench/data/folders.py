@@ -1,36 +1,61 @@
 """Images kept as files, in a folder per class."""
 
+import os
+from collections import deque
 from pathlib import Path
 
-import numpy as np
-from numpy.typing import NDArray
-from PIL import Image
-
-from alfbench.data.images import Pixels
+from alfbench.data.images import require_classes
+from alfbench.data.parts import Found, Split
+from alfbench.data.pictures import Shaping, image_files
 from alfbench.errors import InputError
 
-_SUFFIXES = {".png", ".jpg", ".jpeg", ".bmp", ".webp"}
+# The last two may need a Pillow plug-in: better to be named as unreadable than to be passed over.
+_SUFFIXES = (
+    *(".png", ".jpg", ".jpeg", ".bmp", ".webp", ".gif", ".tif", ".tiff", ".ppm", ".pgm"),
+    *(".avif", ".heic"),
+)
+Tree = dict[tuple[str, ...], list[str]]  # the files in each folder, by its names from the root down
 
 
-def read_class_folders(root: Path, side: int) -> tuple[Pixels, NDArray[np.str_]]:
-    """Every image below `root`, labelled by the name of its folder."""
-    files = [
-        path
-        for path in sorted(root.rglob("*"))
-        if path.suffix.lower() in _SUFFIXES
-        and not any(part.startswith(".") for part in path.relative_to(root).parts)
-    ]
-    if not files:
+def image_tree(root: Path) -> Tree:
+    """Every image below `root` that is not hidden. Links are followed, and no folder read twice."""
+    tree: Tree = {}
+    seen, waiting = set(), deque[tuple[tuple[str, ...], str]]([((), str(root))])
+    while waiting:
+        parts, folder = waiting.popleft()
+        if (real := os.path.realpath(folder)) in seen:
+            continue
+        seen.add(real)
+        for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
+            if entry.name.startswith(".") or entry.name == "lost+found":
+                continue
+            if entry.is_dir():  # links wait, so that a folder goes by its own name
+                queue = waiting.append if entry.is_symlink() else waiting.appendleft
+                queue(((*parts, entry.name.lower()), entry.path))
+            elif entry.name.lower().endswith(_SUFFIXES):
+                tree.setdefault(parts, []).append(entry.path)
+    return tree
+
+
+def class_folders(
+    root: Path,
+    split: Split,
+    shaping: Shaping,
+    per_class: tuple[int, int] | None = None,
+    depth: int = 1,
+) -> Found:
+    """Pools the folders that bear a class's name, which is `depth` folders long, at any level."""
+    if not (tree := image_tree(root)):
         raise InputError(f"{root}: holds neither the data set's own files nor folders of images")
-    pixels = np.stack([_decode(path, side) for path in files])
-    return pixels, np.array([path.parent.name.lower() for path in files])
-
-
-def _decode(path: Path, side: int) -> Pixels:
-    try:
-        with Image.open(path) as image:
-            if image.size != (side, side):
-                raise InputError(f"{path}: is {image.width}×{image.height}, not {side}×{side}")
-            return np.asarray(image.convert("RGB"))
-    except OSError as error:
-        raise InputError(f"{path}: not a readable image ({error})") from error
+    by_class: dict[str, list[str]] = {name: [] for name in split.classes}
+    for parts, files in tree.items():
+        by_class.get("/".join(parts[-depth:]), []).extend(files)
+    require_classes(split.classes, (name for name, files in by_class.items() if files), root)
+    for name, files in by_class.items():
+        if per_class and len(files) > per_class[1]:
+            folders = " and ".join(sorted({str(Path(file).parent) for file in files})[:2])
+            raise InputError(
+                f"class {name!r} has {len(files)} images in {folders}, and the data set at most "
+                f"{per_class[1]}; name a folder that holds one copy of it and nothing else"
+            )
+    return image_files(by_class, shaping, split.side)

@@ -2,9 +2,11 @@
 
 import tomllib
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import KW_ONLY, dataclass
+from functools import cache, cached_property
+from itertools import combinations
 from pathlib import Path
+from typing import Literal, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,40 +14,59 @@ from numpy.typing import NDArray
 from alfbench.errors import InputError, unknown_name
 from alfbench.hashing import content_order, digest
 
-Pixels = NDArray[np.uint8]  # [image, height, width, RGB]
+Pixels = NDArray[np.uint8]  # [image, side, side, channel]: RGB, or grey in some regression sets
 
 
 @dataclass(frozen=True)
 class Images:
-    """Images grouped by class and ordered by content."""
+    """Images grouped by class and ordered by content. For regression, a class is one object."""
 
     pixels: Pixels
     class_names: tuple[str, ...]
     class_sizes: NDArray[np.int64]
+    targets: NDArray[np.float32] | None = None  # [image, 2] pixels, or [image, 1] degrees
 
     @cached_property
     def digest(self) -> str:
-        return digest(self.pixels, self.class_names, self.class_sizes)
+        targets = [] if self.targets is None else [self.targets]
+        return digest(self.pixels, self.class_names, self.class_sizes, *targets)
 
     def first(self, per_class: int) -> "Images":
         """At most `per_class` of each class: the order by content makes it a fair sample."""
         starts = np.repeat(self.class_sizes.cumsum() - self.class_sizes, self.class_sizes)
         kept = np.arange(len(self.pixels)) - starts < per_class
-        return Images(self.pixels[kept], self.class_names, self.class_sizes.clip(max=per_class))
+        if kept.all():
+            return self
+        sizes = self.class_sizes.clip(max=per_class)
+        targets = None if self.targets is None else self.targets[kept]
+        return Images(self.pixels[kept], self.class_names, sizes, targets)
+
+
+class Loader(Protocol):
+    """What `Reader` is to a data set."""
+
+    def load(self, dataset: "Dataset", path: Path | None, *splits: str) -> list[Images]: ...
 
 
 @dataclass(frozen=True)
 class Dataset:
-    """A source of images and its class splits: `train`, `val` and `test`."""
+    """A source of images and its class splits: `train`, `val`, `test`, and for regression `intra`.
+
+    A regression set lists no classes, as only its files say which objects there are.
+    """
 
     summary: str
     splits: Mapping[str, Sequence[str]]
-    # Gives pixels and each image's class name, from the user's copy or, given None, a download.
-    read: Callable[[Path | None], tuple[Pixels, NDArray[np.str_]]]
+    # A plain function gives all pixels and each image's class name, and is not cached.
+    read: Loader | Callable[[Path | None], tuple[Pixels, NDArray[np.str_]]]
+    _: KW_ONLY
+    name: str = ""
+    side: int = 32
+    metric: Literal["pixels", "degrees"] | None = None  # of the error, for regression
 
     def __post_init__(self) -> None:
-        refuse_shared_classes(self.splits["train"], [*self.splits["val"], *self.splits["test"]])
-        refuse_shared_classes(self.splits["val"], self.splits["test"])
+        for one, other in combinations(self.splits, 2):
+            refuse_shared_classes(self.splits[one], self.splits[other], f"{one} and {other}")
 
     def classes(self, split: str) -> list[str]:
         """The classes of a split, or of `all` of them."""
@@ -55,24 +76,44 @@ class Dataset:
             raise InputError(unknown_name("split", split, [*self.splits, "all"]))
         return sorted(self.splits[split])
 
+    @property
+    def filled_splits(self) -> list[str]:
+        """A user's own set may lack a split."""
+        return [split for split, classes in self.splits.items() if classes or self.metric]
+
     def load(self, path: Path | None, *splits: str) -> list[Images]:
-        wanted = [self.classes(split) for split in splits]
+        """From the user's copy or, given None, from the imported copy or else a download."""
+        for split in splits:
+            if not self.classes(split) and not self.metric:
+                filled = ", ".join([*self.filled_splits, "all"])
+                raise InputError(f"{self.name} has no {split} classes; its splits are {filled}")
         if path is not None and not path.exists():
             raise InputError(f"{path}: no such file or folder")
+        if not callable(self.read):
+            return self.read.load(self, path, *splits)
         pixels, names = self.read(path)
-        if missing := sorted(set().union(*wanted) - set(names.tolist())):
-            raise InputError(f"{path}: holds no image of class {missing[0]!r}")
-        return [_select(pixels, names, classes) for classes in wanted]
+        require_classes((c for split in splits for c in self.classes(split)), names.tolist(), path)
+        return [_select(pixels, names, self.classes(split)) for split in splits]
 
 
 def standard_splits(name: str) -> dict[str, list[str]]:
-    return tomllib.loads(Path(__file__).with_name("splits.toml").read_text("utf-8"))[name]
+    return _split_tables()[name]
+
+
+@cache
+def _split_tables() -> dict[str, dict[str, list[str]]]:
+    return tomllib.loads(Path(__file__).with_name("splits.toml").read_text("utf-8"))
 
 
 def _select(pixels: Pixels, names: NDArray[np.str_], classes: list[str]) -> Images:
     rows = np.flatnonzero(np.isin(names, classes))
     pixels, labels = pixels[rows], np.searchsorted(classes, names[rows])
     return Images(pixels[content_order(pixels, labels)], tuple(classes), np.bincount(labels))
+
+
+def require_classes(wanted: Iterable[str], present: Iterable[str], where: Path | None) -> None:
+    if missing := sorted(set(wanted) - set(present)):
+        raise InputError(f"{where}: holds no image of class {missing[0]!r}")
 
 
 def refuse_shared_classes(seen: Iterable[str], unseen: Iterable[str], where: str = "") -> None:

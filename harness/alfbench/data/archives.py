@@ -1,0 +1,28 @@
+"""Tar and zip files."""
+
+import lzma
+import tarfile
+import zipfile
+import zlib
+from pathlib import Path
+
+from alfbench.data.download import stand_in
+from alfbench.errors import InputError
+
+SUFFIXES = {".tar", ".gz", ".tgz", ".xz", ".bz2", ".zip"}
+_DAMAGE = (tarfile.TarError, zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError)
+
+
+def unpack(archive: Path, folder: Path) -> None:
+    """No member can land outside `folder`."""
+    kind = "zip" if archive.suffix.lower() == ".zip" else "tar"
+    try:
+        if kind == "zip":
+            with zipfile.ZipFile(archive) as zipped:
+                zipped.extractall(folder)
+        else:
+            with tarfile.open(archive) as tarred:
+                tarred.extractall(folder, filter="data")
+    except _DAMAGE as error:
+        cause = stand_in(archive) or "fetch it again, or name the folder that holds the set's files"
+        raise InputError(f"{archive}: not a whole {kind} archive; {cause}") from error

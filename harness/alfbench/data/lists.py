@@ -1,0 +1,72 @@
+"""Images listed in `train.csv`, `val.csv` and `test.csv`, and kept in a folder `images`."""
+
+import csv
+from pathlib import Path
+
+from alfbench.data.folders import image_tree
+from alfbench.data.parts import SPELLINGS, locate
+from alfbench.errors import InputError
+
+_FILE_COLUMNS = ("filename", "image_name")
+_CLASS_COLUMNS = ("label", "class", "class_name")
+
+
+def find_lists(folder: Path) -> dict[str, Path]:
+    """Each split's list. Lists count only where `images` is beside them or beside their folder."""
+    images = locate(folder, "images")
+    if images is None:
+        return {}
+    places = (images.parent / "split", images.parent)
+    tables = {path.name.lower(): path for place in places for path in place.glob("*.[cC][sS][vV]")}
+    return {
+        split: tables[f"{spelling}.csv"]
+        for split, spellings in SPELLINGS.items()
+        for spelling in reversed(spellings)
+        if f"{spelling}.csv" in tables
+    }
+
+
+def listed_images(table: Path) -> dict[str, list[str]]:
+    """The files of each class. They lie in `images` itself, or in their class's folder there."""
+    beside = table.with_name("images")
+    images = beside if beside.exists() else table.parent.with_name("images")
+    start = len(str(images)) + 1
+    paths = [path for files in image_tree(images).values() for path in files]
+    exact = {path[start:].replace("\\", "/"): path for path in paths}
+    present = {name.lower(): path for name, path in exact.items()} | exact
+    by_class: dict[str, list[str]] = {}
+    listed: dict[str, int] = {}
+    for line, file, label in _rows(table):
+        spellings = (file, file.lower(), f"{label}/{file}".lower())
+        if not (path := next(filter(None, map(present.get, spellings)), None)):
+            raise InputError(f"{table}:{line}: {images} holds no image {file!r}")
+        if listed.setdefault(path, line) != line:
+            raise InputError(f"{table}:{line}: {file!r} is already listed on line {listed[path]}")
+        by_class.setdefault(label, []).append(path)
+    return by_class
+
+
+def _rows(table: Path) -> list[tuple[int, str, str]]:
+    try:
+        with table.open(encoding="utf-8-sig", newline="") as file:
+            reader = csv.reader(file, skipinitialspace=True)
+            rows = [(reader.line_num, row) for row in reader if "".join(row).strip()]
+    except (UnicodeDecodeError, csv.Error) as error:
+        raise InputError(f"{table}: not a CSV file in UTF-8 ({error})") from error
+    header = [name.strip().lower() for name in rows[0][1]] if rows else []
+    columns = [
+        [position for position, name in enumerate(header) if name in names]
+        for names in (_FILE_COLUMNS, _CLASS_COLUMNS)
+    ]
+    if [len(positions) for positions in columns] != [1, 1]:
+        found = ",".join(header)[:80]
+        raise InputError(
+            f"{table}: its header must be `filename,label`, with commas, not {found!r}"
+        )
+    [[file_at], [label_at]] = columns
+    entries = []
+    for line, row in rows[1:]:
+        if len(row) <= max(file_at, label_at) or not row[label_at].strip():
+            raise InputError(f"{table}:{line}: needs both a file name and a label")
+        entries.append((line, row[file_at].strip(), row[label_at].strip().lower()))
+    return entries
