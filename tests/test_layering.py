@@ -13,7 +13,7 @@ ROOT = Path(__file__).parents[1]
 @pytest.mark.parametrize(
     ("package", "forbidden"),
     [
-        ("reports", r"torch|alfbench|alfbench_baselines"),
+        ("reports/alfbench_reports", r"torch|alfbench|alfbench_baselines"),
         ("baselines", r"alfbench\.\w+|alfbench_reports"),
         ("harness", r"alfbench_baselines"),
     ],

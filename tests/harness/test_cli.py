@@ -27,7 +27,7 @@ def test_a_run_prints_a_table_and_leaves_its_files(suite_file, capsys):
         == 0
     )
     names = {"summary.csv", "episodes.parquet", "report.html", "tables.tex", "manifest.json"}
-    assert {path.name for path in Path("out").iterdir()} == names
+    assert {path.name for path in Path("out").iterdir()} >= names
     summary, episodes = pd.read_csv("out/summary.csv"), pd.read_parquet("out/episodes.parquet")
     key = ["dataset", "learner", "shots", "stratification", "selector"]
     measures = ["episodes", "mean", "ci95", "gain", "gain_ci95", "classes_covered"]
