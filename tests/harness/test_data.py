@@ -21,11 +21,12 @@ from alfbench import InputError
 from alfbench.data.banks import read_bank, write_bank
 from alfbench.data.cifar import cifar10, cifar100, fc100
 from alfbench.data.download import Download
+from alfbench.data.imagenet import mini_imagenet
 from alfbench.data.images import Dataset
 from alfbench.data.pickles import read_pickle
 from alfbench.data.svhn import svhn
 from alfbench.files import home
-from support import write_cifar
+from support import command, write_cifar
 
 
 @pytest.mark.parametrize("dataset", [fc100, cifar10, cifar100])
@@ -63,12 +64,21 @@ def test_svhn_has_its_image_axis_last_and_calls_zero_ten():
     assert images.pixels[::2, 0, 0, 0].tolist() == [10, *range(1, 10)]
 
 
+class Handler(SimpleHTTPRequestHandler):
+    """Under /short/, it promises more than it sends."""
+
+    def translate_path(self, path):
+        return super().translate_path(path.removeprefix("/short"))
+
+    def send_header(self, keyword, value):
+        cut = keyword == "Content-Length" and self.path.startswith("/short/")
+        super().send_header(keyword, f"{value}0" if cut else value)
+
+
 @pytest.fixture
 def url(tmp_path):
     """Where c.tar.gz is served, on this machine."""
-    with HTTPServer(
-        ("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path)
-    ) as server:
+    with HTTPServer(("127.0.0.1", 0), partial(Handler, directory=tmp_path)) as server:
         Thread(target=server.serve_forever, args=(0.01,)).start()
         yield f"http://127.0.0.1:{server.server_port}/c.tar.gz"
         server.shutdown()
@@ -94,6 +104,42 @@ def test_a_web_page_or_a_stump_is_never_taken_for_the_archive(url, content):
     assert not list((home() / "data").iterdir())
     with pytest.raises(InputError, match="not a whole tar archive"):
         cifar10.load(Path("c.tar.gz"), "test")
+
+
+def test_a_download_without_a_checksum_must_be_whole_and_no_web_page(url):
+    with pytest.raises(InputError, match="404"):
+        Download(url).fetch()
+    Path("c.tar.gz").write_text("<html>Quota exceeded</html>")
+    with pytest.raises(InputError, match="it is a web page"):
+        Download(url).fetch()
+    Path("c.tar.gz").write_text("the start of a file")
+    with pytest.raises(InputError, match="cut short"):
+        Download(url.replace("/c.", "/short/c.")).fetch()
+    assert not list((home() / "data").iterdir())
+
+
+def test_the_download_command_fetches_only_what_the_split_needs(url, monkeypatch, capsys):
+    labels = list(range(20))
+    content = {"data": np.zeros((20, 84, 84, 3), np.uint8), "labels": labels}
+    Path("mini-imagenet-cache-test.pkl").write_bytes(pickle.dumps(content))
+    reader = mini_imagenet.read
+    here = tuple(replace(d, url=url.replace("c.tar.gz", d.name)) for d in reader.downloads)
+    served = replace(mini_imagenet, read=replace(reader, downloads=here))
+    monkeypatch.setattr("alfbench.data.finding.find_dataset", lambda *_: served)
+    assert command("data", "download", "mini-imagenet", "--split", "test") == 0
+    assert "test: 20 images in 20 classes" in capsys.readouterr().out
+    (home() / "data/mini-imagenet-cache-test.pkl").unlink()
+    Path("mini-imagenet-cache-test.pkl").unlink()
+    assert served.load(None, "test")[0].class_sizes.sum() == 20
+
+
+def test_an_archive_cannot_write_outside_its_folder():
+    Path("note").write_text("hello")
+    with tarfile.open("copy.tar", "w") as archive:
+        archive.add("note", "../escaped")
+    with pytest.raises(InputError, match="not a whole tar archive"):
+        cifar10.load(Path("copy.tar"), "test")
+    assert not list(Path().rglob("escaped"))
 
 
 def test_a_pickle_cannot_run_code():

@@ -1,5 +1,6 @@
 """Tar and zip files."""
 
+import gzip
 import lzma
 import tarfile
 import zipfile
@@ -10,7 +11,7 @@ from alfbench.data.download import stand_in
 from alfbench.errors import InputError
 
 SUFFIXES = {".tar", ".gz", ".tgz", ".xz", ".bz2", ".zip"}
-_DAMAGE = (tarfile.TarError, zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError)
+_DAMAGE = (tarfile.TarError, zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, lzma.LZMAError)
 
 
 def unpack(archive: Path, folder: Path) -> None:
@@ -23,6 +24,6 @@ def unpack(archive: Path, folder: Path) -> None:
         else:
             with tarfile.open(archive) as tarred:
                 tarred.extractall(folder, filter="data")
-    except _DAMAGE as error:
+    except (*_DAMAGE, EOFError) as error:
         cause = stand_in(archive) or "fetch it again, or name the folder that holds the set's files"
         raise InputError(f"{archive}: not a whole {kind} archive; {cause}") from error

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import IO, Any
-from zipfile import BadZipFile
+from zipfile import BadZipFile, ZipFile
 
 import numpy as np
 
@@ -23,15 +23,23 @@ FORMAT = 1  # raise it when the layout changes, or when any reader would give ot
 def read_decoded(path: Path, stamp: str | None) -> Images | None:
     """The images, if they are whole and came from the source that `stamp` describes (None: any)."""
     try:
-        with path.open("rb") as file, np.lib.npyio.NpzFile(file) as index:
-            if index["format"] != FORMAT or stamp not in (None, index["stamp"].item()):
-                return None
-            pixels, names = _mapped(file, tuple(index["shape"])), tuple(index["names"].tolist())
-            images = Images(pixels, names, index["sizes"], index.get("targets"))
-            vars(images)["digest"] = index["digest"].item()
-            return images
+        images, made_from = _read(path)
     except (FileNotFoundError, BadZipFile, KeyError, ValueError):
         return None
+    return images if stamp in (None, made_from) else None
+
+
+def _read(path: Path) -> tuple[Images, str]:
+    with path.open("rb") as file, np.lib.npyio.NpzFile(file) as index:
+        pixels = _mapped(file, tuple(index["shape"]))
+        start = ZipFile(file).infolist()[0].header_offset
+        if index["format"] != FORMAT or start != pixels.size:
+            raise ValueError(f"{path}: of another format, or damaged")
+        images = Images(
+            pixels, tuple(index["names"].tolist()), index["sizes"], index.get("targets")
+        )
+        vars(images)["digest"] = index["digest"].item()
+        return images, index["stamp"].item()
 
 
 def write_decoded(path: Path, stamp: str, chunks: Iterable[Chunk]) -> Images:
@@ -59,7 +67,8 @@ def write_decoded(path: Path, stamp: str, chunks: Iterable[Chunk]) -> Images:
             index["targets"] = np.concatenate(targets).astype(np.float32)[order]
         images = Images(_mapped(file, shape), tuple(classes.tolist()), sizes, index.get("targets"))
         np.savez(file, names=classes, sizes=sizes, digest=images.digest, **index)
-    return images
+        del images  # Windows cannot rename a file that is mapped
+    return _read(path)[0]
 
 
 def _mapped(file: IO[bytes], shape: tuple[int, ...]) -> Pixels:

@@ -7,6 +7,7 @@ from alfbench import registry
 from alfbench.data.images import Dataset
 from alfbench.data.imports import imported, imported_names
 from alfbench.data.own import own_dataset
+from alfbench.data.reader import Reader
 from alfbench.errors import InputError, unknown_name
 
 
@@ -26,3 +27,16 @@ def find_dataset(name: str, path: Path | None) -> Dataset:
     if record := imported(name):
         return own_dataset(name, record.path, None if record.path.exists() else record.splits)
     raise InputError(unknown_name("dataset", name, dataset_names()))
+
+
+def describe_dataset(name: str) -> tuple[str, str]:
+    """What it is, and where its images are if they are on this machine."""
+    record = imported(name)
+    if record and name not in registry.registered("dataset"):
+        dataset = own_dataset(name, record.path, record.splits)  # its folder need not be read
+    else:
+        dataset = find_dataset(name, None)
+    downloads = dataset.read.downloads if isinstance(dataset.read, Reader) else ()
+    fetched = "downloaded" if any(download.target.exists() for download in downloads) else ""
+    source = f"imported from {record.path}" if record else fetched
+    return f"{dataset.summary}; {dataset.side} px", source

@@ -15,6 +15,7 @@ from alfbench.errors import InputError, unknown_name
 from alfbench.hashing import content_order, digest
 
 Pixels = NDArray[np.uint8]  # [image, side, side, channel]: RGB, or grey in some regression sets
+REGRESSION_SPLITS = dict.fromkeys(("train", "val", "intra", "test"), ())
 
 
 @dataclass(frozen=True)
@@ -81,14 +82,18 @@ class Dataset:
         """A user's own set may lack a split."""
         return [split for split, classes in self.splits.items() if classes or self.metric]
 
-    def load(self, path: Path | None, *splits: str) -> list[Images]:
-        """From the user's copy or, given None, from the imported copy or else a download."""
+    def require(self, path: Path | None, *splits: str) -> None:
+        """Refuse a request that is wrong before any file is read."""
         for split in splits:
             if not self.classes(split) and not self.metric:
                 filled = ", ".join([*self.filled_splits, "all"])
                 raise InputError(f"{self.name} has no {split} classes; its splits are {filled}")
         if path is not None and not path.exists():
             raise InputError(f"{path}: no such file or folder")
+
+    def load(self, path: Path | None, *splits: str) -> list[Images]:
+        """From the user's copy or, given None, from the imported copy or else a download."""
+        self.require(path, *splits)
         if not callable(self.read):
             return self.read.load(self, path, *splits)
         pixels, names = self.read(path)

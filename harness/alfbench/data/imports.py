@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from alfbench.data.images import Dataset
-from alfbench.errors import InputError
+from alfbench.errors import InputError, unknown_name
 from alfbench.files import home, replacing
 
 FORMAT = 1
@@ -46,6 +46,12 @@ def import_copy(dataset: Dataset, path: Path, *splits: str) -> None:
         file.write_text(
             json.dumps({"format": FORMAT, "path": str(path.resolve()), "splits": classes})
         )
+
+
+def forget(name: str) -> None:
+    if name not in imported_names():
+        raise InputError(unknown_name("imported data set", name, imported_names()))
+    (_folder() / f"{name}.json").unlink()
 
 
 def _folder() -> Path:

@@ -4,7 +4,7 @@ import csv
 from pathlib import Path
 
 from alfbench.data.folders import image_tree
-from alfbench.data.parts import SPELLINGS, locate
+from alfbench.data.parts import SPELLINGS, subfolders
 from alfbench.errors import InputError
 
 _FILE_COLUMNS = ("filename", "image_name")
@@ -12,18 +12,20 @@ _CLASS_COLUMNS = ("label", "class", "class_name")
 
 
 def find_lists(folder: Path) -> dict[str, Path]:
-    """Each split's list. Lists count only where `images` is beside them or beside their folder."""
-    images = locate(folder, "images")
-    if images is None:
-        return {}
-    places = (images.parent / "split", images.parent)
-    tables = {path.name.lower(): path for place in places for path in place.glob("*.[cC][sS][vV]")}
-    return {
-        split: tables[f"{spelling}.csv"]
-        for split, spellings in SPELLINGS.items()
-        for spelling in reversed(spellings)
-        if f"{spelling}.csv" in tables
-    }
+    """Each split's list. Lists count only beside a filled `images`, or in a `split` beside it."""
+    for home in (folder, *subfolders(folder)):
+        places = (home / "split", home) if (home / "images").is_dir() else ()
+        tables = {path.name.lower(): path for place in places for path in place.glob("*.[cC]??")}
+        lists = {
+            split: tables[f"{spelling}.csv"]
+            for split, spellings in SPELLINGS.items()
+            for spelling in reversed(spellings)
+            if f"{spelling}.csv" in tables
+        }
+        # A common script moves the images into class folders, and leaves the lists behind.
+        if lists and any((home / "images").glob("[!.]*")):
+            return lists
+    return {}
 
 
 def listed_images(table: Path) -> dict[str, list[str]]:

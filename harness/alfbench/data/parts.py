@@ -1,5 +1,6 @@
 """What a reader is asked for and what it gives back: a split's files, then images in chunks."""
 
+import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -64,9 +65,9 @@ def of_classes(pixels: Pixels, names: NDArray[np.str_], split: Split) -> Iterato
 
 def locate(folder: Path, *names: str) -> Path | None:
     """The first of `names` that is in `folder`, or else in a folder directly below it."""
-    for places in ([folder], sorted(folder.glob("[!.]*/"))):
+    for places in ([folder], subfolders(folder)):
         for name in names:
-            found = [place / name for place in places if _is_there(place / name)]
+            found = [place / name for place in places if (place / name).exists()]
             if len(found) > 1:
                 raise InputError(f"{folder}: holds both {found[0]} and {found[1]}; name one copy")
             if found:
@@ -74,8 +75,6 @@ def locate(folder: Path, *names: str) -> Path | None:
     return None
 
 
-def _is_there(path: Path) -> bool:
-    try:
-        return path.exists()
-    except PermissionError:  # such as lost+found, at the top of a data disk
-        return False
+def subfolders(folder: Path) -> list[Path]:
+    """Without hidden ones, or such as lost+found that may not be entered."""
+    return sorted(path for path in folder.glob("[!.]*/") if os.access(path, os.X_OK))

@@ -7,6 +7,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 from urllib.parse import quote
 
 import numpy as np
@@ -19,7 +20,7 @@ from alfbench.data.decoded import read_decoded, write_decoded
 from alfbench.data.download import Download
 from alfbench.data.images import Dataset, Images, require_classes
 from alfbench.data.imports import imported
-from alfbench.data.parts import Chunk, Found, Split, batches
+from alfbench.data.parts import Chunk, Found, Split, batches, subfolders
 from alfbench.errors import InputError
 from alfbench.files import home
 from alfbench.hashing import digest
@@ -51,6 +52,16 @@ class Copy(ExitStack):
         self._dataset, self._reader = dataset, reader
         self._unpacked: Path | None = None
 
+    def __exit__(self, *details: Any) -> None:
+        super().__exit__(*details)
+        if isinstance(error := details[1], InputError):
+            error.args = (self.as_given(str(error)),)
+
+    def as_given(self, text: str) -> str:
+        """Names the archive, in place of a folder that is about to vanish."""
+        origin = self.path or self._dataset.name
+        return text.replace(str(self._unpacked), str(origin)) if self._unpacked else text
+
     def images(self, split: str) -> Images:
         if split == "all":
             return self._joined()
@@ -80,12 +91,7 @@ class Copy(ExitStack):
 
     def _find(self, split: str) -> Found:
         wanted = Split(split, self._dataset.classes(split), self._dataset.side)
-        folder = self._folder(split)
-        try:
-            return self._reader.find(folder, wanted)
-        except InputError as error:  # name the archive, and not a folder that is about to vanish
-            shown = self.path if self._unpacked and self.path else folder
-            raise InputError(str(error).replace(str(folder), str(shown))) from error
+        return self._reader.find(self._folder(split), wanted)
 
     def _folder(self, split: str) -> Path:
         if self.path is None:
@@ -109,7 +115,7 @@ class Copy(ExitStack):
             return [download.fetch() for download in official]
         if self.path.is_file():
             return [self.path]
-        if any(self.path.glob("[!.]*/")):
+        if subfolders(self.path):
             return []
         return [self.path / d.name for d in official if (self.path / d.name).is_file()]
 
