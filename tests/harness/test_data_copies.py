@@ -59,13 +59,20 @@ def test_split_folders_and_lists_are_kept_as_they_are():
         own("val")
 
 
+def test_a_label_is_one_class_however_its_accent_is_stored():
+    paint("mine/images/e\u0301.png", "mine/images/2.png")
+    rows = "filename\tlabel\n\u00e9.png\tCaf\u00e9\n2.png\tcafe\u0301"
+    Path("mine/test.csv").write_text(rows, "utf-8")
+    assert own().class_names == ("caf\u00e9",)
+
+
 @pytest.mark.parametrize(
     ("files", "message"),
     [
         (["train/Apple/1.png", "test/apple/2.png"], "'apple' is in both train and test of mine"),
         (["train/a/1.png", "extra/b/1.png"], "'extra' is not a split"),
         (["1.png"], "no images in a subfolder per class"),
-        ([], "no such folder, and 'mine' is not a known data set"),
+        ([], "mine: no such folder$"),
     ],
 )
 def test_an_ambiguous_folder_is_refused(files, message):
@@ -74,9 +81,11 @@ def test_an_ambiguous_folder_is_refused(files, message):
         own()
 
 
-def test_an_unknown_name_without_a_path_gets_the_nearest():
+def test_an_unknown_name_gets_the_nearest():
     with pytest.raises(InputError, match="did you mean 'mini-imagenet'"):
         find_dataset("miniImageNet", None)
+    with pytest.raises(InputError, match="'fc10' was taken for your own set; did you mean 'fc100'"):
+        find_dataset("fc10", Path())
 
 
 def test_pictures_as_people_save_them():

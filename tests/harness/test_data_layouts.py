@@ -82,7 +82,7 @@ def test_every_form_of_mini_imagenet_gives_the_same_images():
     shutil.copytree("lists/images", "saved/images")
     Path("saved/split").mkdir()
     saved = "\r\n".join(["\ufeffFileName, Label", ",", *map(str.upper, lines), "", ""])
-    Path("saved/split/Val.CSV").write_bytes(saved.encode())
+    Path("saved/split/Val.CSV").write_bytes(saved.replace(",", ";").encode())
     Path("folders/images").mkdir()  # emptied by the script that made the folders
     shutil.copy("lists/val.csv", "folders")
     shutil.make_archive("packed", "zip", ".", "mon")
@@ -93,7 +93,7 @@ def test_every_form_of_mini_imagenet_gives_the_same_images():
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("filename;label\na.png;n01855672", "header must be `filename,label`"),
+        ("a.png,n01855672", "header must be `filename,label`"),
         ("filename,label\n\nb.png,n01855672", r"val\.csv:3: .*holds no image 'b\.png'"),
         ("filename,label\na.png", "csv:2: needs both"),
         ("filename,label\na.png,x\na.png,y", "csv:3: 'a.png' is already listed on line 2"),

@@ -1,6 +1,7 @@
 """Data sets by name."""
 
 from dataclasses import replace
+from difflib import get_close_matches
 from pathlib import Path
 
 from alfbench import registry
@@ -23,7 +24,13 @@ def find_dataset(name: str, path: Path | None) -> Dataset:
         dataset: Dataset = registry.load("dataset", name)
         return dataset if dataset.name else replace(dataset, name=name)
     if path is not None:
-        return own_dataset(name, path)
+        try:
+            return own_dataset(name, path)
+        except InputError as error:
+            if nearest := get_close_matches(name, registry.registered("dataset"), n=1):
+                hint = f"{name!r} was taken for your own set; did you mean {nearest[0]!r}?"
+                raise InputError(f"{error}. {hint}") from None
+            raise
     if record := imported(name):
         return own_dataset(name, record.path, None if record.path.exists() else record.splits)
     raise InputError(unknown_name("dataset", name, dataset_names()))

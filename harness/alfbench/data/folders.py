@@ -3,6 +3,7 @@
 import os
 from collections import deque
 from pathlib import Path
+from unicodedata import normalize
 
 from alfbench.data.images import require_classes
 from alfbench.data.parts import Found, Split
@@ -15,6 +16,11 @@ _SUFFIXES = (
     *(".avif", ".heic"),
 )
 Tree = dict[tuple[str, ...], list[str]]  # the files in each folder, by its names from the root down
+
+
+def plain(name: str) -> str:
+    """One spelling for a name, whatever its letter case and however its accents are stored."""
+    return normalize("NFKC", name).strip().lower()
 
 
 def image_tree(root: Path) -> Tree:
@@ -31,7 +37,7 @@ def image_tree(root: Path) -> Tree:
                 continue
             if entry.is_dir():  # links wait, so that a folder goes by its own name
                 queue = waiting.append if entry.is_symlink() else waiting.appendleft
-                queue(((*parts, entry.name.lower()), entry.path))
+                queue(((*parts, plain(entry.name)), entry.path))
             elif entry.name.lower().endswith(_SUFFIXES):
                 tree.setdefault(parts, []).append(entry.path)
     return tree

@@ -40,6 +40,8 @@ def import_copy(dataset: Dataset, path: Path, *splits: str) -> None:
     """Decode the splits and, if that succeeds, make `path` the data set's default."""
     if not re.fullmatch(r"\w[\w.+-]{0,99}", dataset.name):
         raise InputError(f"{dataset.name!r}: a name takes up to 100 letters, digits and . _ + -")
+    if callable(dataset.read):
+        raise InputError(f"{dataset.name} is read by a plain function, which cannot be imported")
     dataset.load(path, *splits)
     classes = {split: dataset.classes(split) for split in dataset.splits}
     with replacing(_folder() / f"{dataset.name}.json") as file:

@@ -1,9 +1,10 @@
 """Images listed in `train.csv`, `val.csv` and `test.csv`, and kept in a folder `images`."""
 
 import csv
+from io import StringIO
 from pathlib import Path
 
-from alfbench.data.folders import image_tree
+from alfbench.data.folders import image_tree, plain
 from alfbench.data.parts import SPELLINGS, subfolders
 from alfbench.errors import InputError
 
@@ -35,11 +36,11 @@ def listed_images(table: Path) -> dict[str, list[str]]:
     start = len(str(images)) + 1
     paths = [path for files in image_tree(images).values() for path in files]
     exact = {path[start:].replace("\\", "/"): path for path in paths}
-    present = {name.lower(): path for name, path in exact.items()} | exact
+    present = {plain(name): path for name, path in exact.items()} | exact
     by_class: dict[str, list[str]] = {}
     listed: dict[str, int] = {}
     for line, file, label in _rows(table):
-        spellings = (file, file.lower(), f"{label}/{file}".lower())
+        spellings = (file, plain(file), plain(f"{label}/{file}"))
         if not (path := next(filter(None, map(present.get, spellings)), None)):
             raise InputError(f"{table}:{line}: {images} holds no image {file!r}")
         if listed.setdefault(path, line) != line:
@@ -50,25 +51,24 @@ def listed_images(table: Path) -> dict[str, list[str]]:
 
 def _rows(table: Path) -> list[tuple[int, str, str]]:
     try:
-        with table.open(encoding="utf-8-sig", newline="") as file:
-            reader = csv.reader(file, skipinitialspace=True)
-            rows = [(reader.line_num, row) for row in reader if "".join(row).strip()]
+        text = table.read_text("utf-8-sig")
+        delimiter = max(",;\t", key=text.lstrip().partition("\n")[0].count)
+        reader = csv.reader(StringIO(text), delimiter=delimiter, skipinitialspace=True)
+        rows = [(reader.line_num, row) for row in reader if "".join(row).strip()]
     except (UnicodeDecodeError, csv.Error) as error:
         raise InputError(f"{table}: not a CSV file in UTF-8 ({error})") from error
-    header = [name.strip().lower() for name in rows[0][1]] if rows else []
+    header = [plain(name) for name in rows[0][1]] if rows else []
     columns = [
         [position for position, name in enumerate(header) if name in names]
         for names in (_FILE_COLUMNS, _CLASS_COLUMNS)
     ]
     if [len(positions) for positions in columns] != [1, 1]:
         found = ",".join(header)[:80]
-        raise InputError(
-            f"{table}: its header must be `filename,label`, with commas, not {found!r}"
-        )
+        raise InputError(f"{table}: its header must be `filename,label`, not {found!r}")
     [[file_at], [label_at]] = columns
     entries = []
     for line, row in rows[1:]:
         if len(row) <= max(file_at, label_at) or not row[label_at].strip():
             raise InputError(f"{table}:{line}: needs both a file name and a label")
-        entries.append((line, row[file_at].strip(), row[label_at].strip().lower()))
+        entries.append((line, row[file_at].strip(), plain(row[label_at])))
     return entries

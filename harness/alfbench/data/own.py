@@ -40,7 +40,8 @@ def own_dataset(
     """`splits` stands in for a folder that was imported and has since gone."""
     if splits is None:
         if not root.is_dir():
-            raise InputError(f"{root}: no such folder, and {name!r} is not a known data set")
+            cause = "not a folder; unpack it" if root.exists() else "no such folder"
+            raise InputError(f"{root}: {cause}")
         splits = {split: sorted(classes) for split, classes in _layout(root).items()}
     sizes = "/".join(str(len(classes)) for classes in splits.values())
     return Dataset(f"Your own images, {sizes}", splits, Own(root=root), name=name, side=84)
