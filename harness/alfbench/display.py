@@ -1,15 +1,22 @@
 """Plans, catalogues and results in the terminal."""
 
 from itertools import groupby
+from typing import TYPE_CHECKING
 
 import pandas as pd
 from rich import box
 from rich.console import Console
 from rich.table import Table
 
-from alfbench.cells import Plan
-from alfbench.results import Results
-from alfbench_reports import terminal_tables
+from alfbench_reports.escaping import printable
+from alfbench_reports.manifest import missing_shards
+from alfbench_reports.terminal import terminal_report, terminal_table
+
+if TYPE_CHECKING:  # `report` and `gate` must not import torch
+    from alfbench.cells import Plan
+    from alfbench.results import Results
+    from alfbench_reports.gate.verdict import Verdict
+    from alfbench_reports.rebuilding import Report
 
 
 def _console() -> Console:
@@ -26,7 +33,7 @@ def _table(*columns: str) -> Table:
     return table
 
 
-def show_plan(plan: Plan) -> None:
+def show_plan(plan: "Plan") -> None:
     console, suite = _console(), plan.suite
     console.print(f"{suite.name}: {len(plan.cells)} cells of {suite.episodes:,} episodes")
     table = _table("dataset", "learner", "shots", "stratification", "episode", "features")
@@ -43,17 +50,29 @@ def show_plan(plan: Plan) -> None:
         console.print(f"not applicable: {skipped.what}: {skipped.reason}")
 
 
-def show_results(results: Results) -> None:
-    console = _console()
-    for table in terminal_tables(results.analysis, results.manifest, console.width):
-        console.print(table)
-    for bank in results.manifest["banks"]:
-        if bank["repeats"] > bank["examples"] / 100:
-            repeated = f"{bank['repeats']:,} of {bank['examples']:,} examples repeat another"
-            console.print(f"{bank['dataset']}: {repeated}, so copies of queries can be picked")
-    for skipped in results.manifest["not_applicable"]:
+def show_results(results: "Results | Report") -> None:
+    console, manifest = _console(), results.analysis.manifest
+    for part in terminal_report(results.analysis, console.width):
+        console.print(part)
+    for dataset, repeats, examples in dict.fromkeys(
+        (bank["dataset"], bank["repeats"], bank["examples"]) for bank in manifest["banks"]
+    ):
+        if repeats > examples / 100:
+            repeated = f"{repeats:,} of {examples:,} examples repeat another"
+            console.print(f"{dataset}: {repeated}, so copies of queries can be picked")
+    for skipped in manifest["not_applicable"]:
         console.print(f"not applicable: {skipped['what']}: {skipped['reason']}")
+    for missing in missing_shards(manifest):
+        console.print(f"incomplete: {missing}")
     console.print(f"Results are in {results.folder}", soft_wrap=True)
+
+
+def show_verdict(verdict: "Verdict") -> None:
+    console = _console()
+    if table := verdict.table(only_changes=True):
+        console.print(terminal_table(table, console.width))
+    for sentence in verdict.sentences:
+        console.print(printable(sentence))
 
 
 def show_catalogue(catalogue: pd.DataFrame) -> None:

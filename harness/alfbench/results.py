@@ -1,26 +1,28 @@
 """What a run returns, and how it is written."""
 
-import json
 import shutil
 import weakref
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import groupby
 from pathlib import Path
-from tempfile import TemporaryDirectory, TemporaryFile
+from tempfile import TemporaryFile
 from typing import Any
 
 import pandas as pd
-import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from alfbench.cells import Plan, Stage
+from alfbench.cells import Cell, Plan, Stage
+from alfbench.exhibit import exhibit
 from alfbench.records import SCHEMA, episode_rows
 from alfbench.scheduler import StageRun
-from alfbench_reports import REPORT_FILES, Analysis, analyse, write_report
+from alfbench_reports import Analysis
+from alfbench_reports.files import RESULT_FILES, replacing, write_report
+from alfbench_reports.folder import EPISODES, EXHIBIT, MANIFEST, PROBES, StoredRun, write_json
+from alfbench_reports.manifest import ACCURACY, Subject
 
-FILES = ("manifest.json", "episodes.parquet", *REPORT_FILES)
+FILES = RESULT_FILES
 
 
 @dataclass
@@ -33,7 +35,7 @@ class Results:
         # A copy on disk: a later run may replace the file, and it can be too large to hold.
         self._episodes = TemporaryFile()  # noqa: SIM115
         weakref.finalize(self, self._episodes.close)
-        with (self.folder / "episodes.parquet").open("rb") as file:
+        with (self.folder / EPISODES).open("rb") as file:
             shutil.copyfileobj(file, self._episodes)
 
     @property
@@ -65,41 +67,36 @@ class Results:
 def write_results(
     plan: Plan, runs: dict[Stage, StageRun], manifest: dict[str, Any], folder: Path
 ) -> Results:
-    """Nothing in the folder changes until every file is ready."""
-    with TemporaryDirectory(dir=folder, prefix=".") as temporary:
-        staging = Path(temporary)
-        text = json.dumps(manifest, indent=2, default=repr)
-        (staging / "manifest.json").write_text(text + "\n", "utf-8")
-        with pq.ParquetWriter(staging / "episodes.parquet", SCHEMA, compression="zstd") as writer:
-            analysis = analyse(_settings(plan, runs, writer), _probes(plan, runs), manifest)
-        write_report(analysis, manifest, staging)
-        for name in FILES:
-            if (staging / name).exists():
-                (staging / name).replace(folder / name)
-            else:
-                (folder / name).unlink(missing_ok=True)
-    return Results(folder, json.loads(text), analysis)
+    """The report is made from the stored files alone, just as `alfbench report` makes it."""
+    with replacing(folder, RESULT_FILES) as staging:
+        write_json(staging / MANIFEST, manifest)
+        first_picks = _write_episodes(plan, runs, manifest, staging / EPISODES)
+        if first_picks:
+            write_json(staging / EXHIBIT, exhibit(plan, runs, first_picks), indent=None)
+        if probes := list(_probes(plan, runs)):
+            pd.concat(probes).to_parquet(staging / PROBES, compression="zstd", index=False)
+        stored = StoredRun(staging)
+        analysis = write_report(stored, staging)
+    return Results(folder, stored.manifest, analysis)
 
 
-def _settings(
-    plan: Plan, runs: dict[Stage, StageRun], writer: pq.ParquetWriter
-) -> Iterator[pd.DataFrame]:
-    """Write each setting's episodes and pass them on. Only one setting is in memory at a time."""
-    finished = [cell for cell in plan.cells if cell not in runs[cell.stage].failures]
-    for _, cells in groupby(finished, lambda cell: cell.setting):
-        tables = []
-        for cell in cells:
-            rows = episode_rows(runs[cell.stage], cell)
-            writer.write_table(rows)
-            tables.append(rows.drop_columns("picks"))
-        yield pa.concat_tables(tables).to_pandas(types_mapper=_keep_lists)
-
-
-def _keep_lists(kind: pa.DataType) -> pd.ArrowDtype | None:
-    return pd.ArrowDtype(kind) if pa.types.is_list(kind) else None
+def _write_episodes(
+    plan: Plan, runs: dict[Stage, StageRun], manifest: dict[str, Any], path: Path
+) -> dict[Cell, list[int]]:
+    """One cell is in memory at a time. Returns episode 0's picks, where there are classes."""
+    first_picks = {}
+    with pq.ParquetWriter(path, SCHEMA, compression="zstd") as writer:
+        for cell in plan.cells:
+            if cell not in runs[cell.stage].failures:
+                writer.write_table(rows := episode_rows(runs[cell.stage], cell))
+                picks = rows.filter(pc.field("episode") == 0)["picks"].to_pylist()
+                if any(picks) and Subject(manifest, *cell.setting[:2]).metric == ACCURACY:
+                    first_picks[cell] = picks[0]
+    return first_picks
 
 
 def _probes(plan: Plan, runs: dict[Stage, StageRun]) -> Iterator[pd.DataFrame]:
     for cell in plan.probes:
         if cell not in runs[cell.stage].failures:
-            yield pd.DataFrame(cell.key | runs[cell.stage].measures(cell))
+            rho = runs[cell.stage].measures(cell)["rho"]
+            yield pd.DataFrame(cell.key | {"episode": range(len(rho)), "rho": rho})

@@ -1,7 +1,7 @@
-"""Statistics, tables and figures, from data frames. It imports neither alfbench nor torch."""
+"""Statistics, tables and figures, from results on disk. It imports neither alfbench nor torch."""
 
 from alfbench_reports.analysis import Analysis, analyse
-from alfbench_reports.report import REPORT_FILES, write_report
-from alfbench_reports.terminal import terminal_tables
+from alfbench_reports.folder import ResultsError
+from alfbench_reports.rebuilding import report
 
-__all__ = ["REPORT_FILES", "Analysis", "analyse", "terminal_tables", "write_report"]
+__all__ = ["Analysis", "ResultsError", "analyse", "report"]

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from itertools import combinations
 
 import numpy as np
-import pandas as pd
 
-from alfbench_reports.settings import KEY, SETTING, Means, Row
-from alfbench_reports.statistics import mean_and_ci95, percentile_interval, spearman
+from alfbench_reports.manifest import SETTING
+from alfbench_reports.paired import Paired, Row
+from alfbench_reports.settings import Means
+from alfbench_reports.statistics import estimate, percentile_interval, spearman
 
 FEWEST_SELECTORS = 3
 
@@ -22,14 +23,16 @@ class Ranked:
     means: dict[str, Means]
 
 
-def against_oracle(probe: pd.DataFrame) -> Row:
+def against_oracle(probes: Paired) -> Iterator[Row]:
     """The mean over episodes of a correlation over candidates."""
-    defined = probe["rho"].dropna().to_numpy()
-    rho, half_width = map(float, mean_and_ci95(defined))
-    low, high = np.clip([rho - half_width, rho + half_width], -1, 1)
-    counts = {"count": len(defined), "undefined": len(probe) - len(defined)}
-    key = probe[KEY].iloc[0].to_dict()
-    return {"analysis": "candidates", **key, "rho": rho, "low": low, "high": high, **counts}
+    for selector in probes.cells:
+        rho = probes.column(selector, "rho")
+        defined = ~np.isnan(rho).any(0)
+        found = estimate(rho[:, defined])
+        low, high = np.clip([found.mean - found.ci95, found.mean + found.ci95], -1, 1)
+        row = {"analysis": "candidates", **probes.key, "selector": selector}
+        row |= {"rho": float(found.mean), "low": low, "high": high}
+        yield row | {"count": defined.sum(), "undefined": (~defined).sum()}
 
 
 def ranking_agreement(settings: list[Ranked]) -> Iterator[Row]:
@@ -39,16 +42,17 @@ def ranking_agreement(settings: list[Ranked]) -> Iterator[Row]:
         shared = [name for name in first.selectors if name in second.selectors]
         if len(differences) == 1 and len(shared) >= FEWEST_SELECTORS:
             [axis] = differences
-            correlation = _across(shared, first.means["score"], second.means["score"])
+            correlation = _across(shared, first.means["merit"], second.means["merit"])
             against = f"{axis} {second.key[axis]}"
             yield {"analysis": "rankings", **first.key, "against": against, **correlation}
 
 
-def quality_against_accuracy(setting: Ranked) -> Iterator[Row]:
+def quality_against_score(setting: Ranked) -> Iterator[Row]:
     """Across selectors: do those whose picks represent the pool well also score well?"""
     for measure in ("pick_distance", "pick_agreement"):
-        correlation = _across(setting.selectors, setting.means["score"], setting.means[measure])
-        yield {"analysis": "quality", **setting.key, "against": measure, **correlation}
+        if setting.means[measure].observed.notna().any():
+            correlation = _across(setting.selectors, setting.means["merit"], setting.means[measure])
+            yield {"analysis": "quality", **setting.key, "against": measure, **correlation}
 
 
 def _across(selectors: list[str], first: Means, second: Means) -> Row:

@@ -1,4 +1,4 @@
-"""Users' text stays text in LaTeX and in spreadsheets. Jinja does the same for HTML."""
+"""Users' text stays text in LaTeX, Markdown and spreadsheets. Jinja does the same for HTML."""
 
 import re
 from typing import Any
@@ -16,13 +16,18 @@ _LATEX = str.maketrans(
         "`": r"\textasciigrave{}",
         "±": r"$\pm$",
         "×": r"$\times$",
-        "\n": " ",
+        '"': r'\texttt{"}',
     }
 )
 
 
+def printable(text: Any) -> str:
+    """On one line, and free of the control characters that XML, TeX and terminals act on."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]", " ", str(text))
+
+
 def latex(text: Any) -> str:
-    return str(text).translate(_LATEX).replace("--", "-{}-").replace("--", "-{}-")
+    return printable(text).translate(_LATEX).replace("--", "-{}-").replace("--", "-{}-")
 
 
 def latex_number(text: str) -> str:
@@ -30,7 +35,15 @@ def latex_number(text: str) -> str:
     return re.sub(r"(?<!\w)-(?=\d)", "$-$", latex(text))
 
 
+def markdown(text: Any) -> str:
+    return re.sub(r"[\\`*_\[\]<>#|&~$]", r"\\\g<0>", printable(text))
+
+
 def spreadsheet(value: Any) -> Any:
     """A leading apostrophe stops a spreadsheet from running a name as a formula."""
     is_formula = isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r"))
     return f"'{value}" if is_formula else value
+
+
+def from_spreadsheet(text: str) -> str:
+    return text[1:] if text == spreadsheet(text[1:]) else text

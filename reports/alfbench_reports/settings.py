@@ -1,6 +1,5 @@
-"""One setting's episodes: every selector on the same episodes, so that they can be paired."""
+"""The statistics of one setting."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -8,15 +7,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from alfbench_reports.statistics import Array, bootstrap_means, mean_and_ci95, percentile_interval
+from alfbench_reports.manifest import ACCURACY, BASELINE, Manifest, Subject
+from alfbench_reports.paired import Paired, Row
+from alfbench_reports.ranking import rank
+from alfbench_reports.statistics import Array, bootstrap_means, estimate, percentile_interval
 
-SETTING = ["dataset", "learner", "shots", "stratification"]
-KEY = [*SETTING, "selector"]
-BASELINE = "random"
 CEILING = "oracle-pool"
-RESAMPLED = ("score", "pick_distance", "pick_agreement")
-
-Row = dict[str, Any]
+_ABOUT_CLASSES = ("classes_covered", "pick_agreement")
 
 
 @dataclass(frozen=True)
@@ -27,55 +24,64 @@ class Means:
     resampled: pd.DataFrame
 
 
-class SettingEpisodes:
-    def __init__(self, episodes: pd.DataFrame, roles: Mapping[str, str]) -> None:
-        self.key: Row = episodes[SETTING].iloc[0].to_dict()
-        self.cells = {
-            name: rows.sort_values("episode")
-            for name, rows in episodes.groupby("selector", sort=False)
-        }
-        self.roles = {name: roles[name] for name in self.cells}
+def interval(values: Array, mean: str = "mean", ci95: str = "ci95") -> Row:
+    found = estimate(values)
+    return {mean: found.mean.tolist(), ci95: found.ci95.tolist()}
+
+
+class SettingEpisodes(Paired):
+    def __init__(self, rows: pd.DataFrame, manifest: Manifest) -> None:
+        super().__init__(rows, manifest["selectors"])
+        self.subject = Subject(manifest, self.key["dataset"], self.key["learner"])
+        self.metric = self.subject.metric
+        self.scores = {name: self.column(name, "score") for name in self.cells}
+        roles = {name: manifest["selectors"][name]["role"] for name in self.cells}
+        self.selectors = [name for name, role in roles.items() if role == "selector"]
 
     def column(self, selector: str, name: str) -> Array:
-        return self.cells[selector][name].to_numpy(float)
+        values = super().column(selector, name)
+        return values * np.nan if name in _ABOUT_CLASSES and self.metric != ACCURACY else values
 
     @cached_property
     def means(self) -> dict[str, Means]:
-        columns = pd.MultiIndex.from_product([RESAMPLED, self.cells])
-        values = np.stack([self.column(selector, name) for name, selector in columns], axis=1)
-        observed = pd.Series(values.mean(0), columns)
+        """`merit` is the score, with the sign that makes higher better."""
+        measures = {"merit": [self.metric.sign * scores for scores in self.scores.values()]}
+        for name in ("pick_distance", "pick_agreement"):
+            measures[name] = [self.column(selector, name) for selector in self.cells]
+        values = np.stack([each for arrays in measures.values() for each in arrays], -1)
+        columns = pd.MultiIndex.from_product([measures, self.cells])
+        observed = pd.Series(values.mean((0, 1)), columns)
         resampled = pd.DataFrame(bootstrap_means(values, self.key["dataset"]), columns=columns)
-        if len(values) < 2:
-            resampled *= np.nan
-        return {name: Means(observed[name], resampled[name]) for name in RESAMPLED}
+        return {name: Means(observed[name], resampled[name]) for name in measures}
 
     def summary(self) -> list[Row]:
-        return [self._summarise(selector) for selector in self.cells]
+        scores = {name: self.scores[name] for name in self.selectors}
+        ranks = rank(scores, self.metric.sign < 0)["rank"]
+        return [self._summarise(name) | {"rank": ranks.get(name)} for name in self.cells]
 
     def _summarise(self, selector: str) -> Row:
-        scores = self.column(selector, "score")
-        row = {**self.key, "selector": selector, "episodes": len(scores)}
-        row["mean"], row["ci95"] = map(float, mean_and_ci95(scores))
+        scores = self.scores[selector]
+        row = {**self.key, "selector": selector, **interval(scores)}
+        row |= {"episodes": len(self.numbers), "training_seeds": self.seeds}
         if BASELINE in self.cells:
-            gains = scores - self.column(BASELINE, "score")
-            row["gain"], row["gain_ci95"] = map(float, mean_and_ci95(gains))
-        heldout = self.column(selector, "heldout")
-        row["heldout"], row["heldout_ci95"] = map(float, mean_and_ci95(heldout))
-        for name in ("classes_covered", "pick_distance", "pick_agreement"):
-            row[name] = self.column(selector, name).mean()
-        row["fallbacks"] = int(self.column(selector, "fell_back").sum())
-        return row | self._headroom(selector) | {"role": self.roles[selector]}
+            gains = self.metric.sign * scores - self.metric.sign * self.scores[BASELINE]
+            row |= interval(gains, "gain", "gain_ci95")
+        row |= interval(self.column(selector, "heldout"), "heldout", "heldout_ci95")
+        for name in (*_ABOUT_CLASSES, "pick_distance", "diagnostic"):
+            row[name] = self.mean(selector, name)
+        row["fallbacks"] = int(self.column(selector, "fell_back").any(0).sum())
+        return row | self._headroom(selector)
 
     def _headroom(self, selector: str) -> Row:
         """The share, in percent, of the gap from random to `oracle-pool` that a selector closes."""
         ceiling = next((name for name in self.cells if name.partition("(")[0] == CEILING), None)
-        if self.roles[selector] != "selector" or BASELINE not in self.cells or ceiling is None:
+        if selector not in self.selectors or BASELINE not in self.cells or ceiling is None:
             return {}
 
         def above_baseline(means: Any, name: str) -> Any:
             return means[name] - means[BASELINE]
 
-        observed, resampled = self.means["score"].observed, self.means["score"].resampled
+        observed, resampled = self.means["merit"].observed, self.means["merit"].resampled
         gaps = above_baseline(resampled, ceiling).to_numpy()
         if not percentile_interval(gaps)[0] > 0:  # a share of what may be nothing is unbounded
             return {}
@@ -85,17 +91,15 @@ class SettingEpisodes:
         return {"headroom": share, "headroom_low": low, "headroom_high": high}
 
     def curves(self) -> list[Row]:
-        """Accuracy after each round, where there is more than one."""
+        """The score after each round, where there is more than one."""
         rows = []
         for selector, cell in self.cells.items():
             labels = cell["curve_labels"].iloc[0]
             if len(labels) > 1:
-                curve, heldout = (
-                    cell[name].explode().to_numpy(float, na_value=np.nan).reshape(len(cell), -1)
-                    for name in ("curve", "heldout_curve")
+                points = {**self.key, "selector": selector, "labels": labels}
+                points |= interval(self.rounds(selector, "curve"))
+                points |= interval(
+                    self.rounds(selector, "heldout_curve"), "heldout", "heldout_ci95"
                 )
-                points = zip(labels, *mean_and_ci95(curve), *mean_and_ci95(heldout), strict=True)
-                names = ("labels", "mean", "ci95", "heldout", "heldout_ci95")
-                key = {**self.key, "selector": selector}
-                rows += [key | dict(zip(names, point, strict=True)) for point in points]
+                rows += pd.DataFrame(points).to_dict("records")
         return rows

@@ -1,4 +1,4 @@
-"""Means, intervals and rank correlations of plain arrays. Episodes run along the first axis."""
+"""Means, intervals, tests and rank correlations of plain arrays."""
 
 import zlib
 from dataclasses import dataclass, replace
@@ -77,23 +77,27 @@ def holm(p_values: Array) -> Array:
     return np.minimum(adjusted, 1)
 
 
-def mean_and_ci95(values: Array) -> tuple[Array, Array]:
-    """The mean, and the half-width of its 95% interval by Student's t."""
-    count = len(values)
-    if count < 2:
-        unknown = np.full(values.shape[1:], np.nan)
-        return values[0] if count else unknown, unknown
-    return values.mean(0), stdtrit(count - 1, 0.975) * values.std(0, ddof=1) / np.sqrt(count)
-
-
 def bootstrap_means(values: Array, population: str) -> Array:
-    """Means of resampled episodes, as `[resample, column]`.
+    """Replicates of the means of `[seed, episode, column]`, as `[resample, column]`.
 
     Columns are resampled together, and so are all arrays of one `population`: pairs stay paired.
     """
-    rng, count = np.random.default_rng(zlib.crc32(population.encode())), len(values)
-    draws = (rng.integers(count, size=count) for _ in range(RESAMPLES))
-    return np.array([np.bincount(draw, minlength=count) @ values for draw in draws]) / count
+    seeds, episodes, columns = values.shape
+    if episodes < 2:
+        return np.full((RESAMPLES, columns), np.nan)
+    of_episodes, of_seeds = np.random.default_rng(zlib.crc32(population.encode())).spawn(2)
+    by_episode, means = values.mean(0), []
+    for part in np.array_split(np.arange(RESAMPLES), min(1 + episodes // 100, RESAMPLES)):
+        draws = of_episodes.integers(episodes, size=(len(part), episodes))
+        draws += episodes * np.arange(len(part))[:, None]
+        counts = np.bincount(draws.ravel(), minlength=draws.size).reshape(draws.shape)
+        means.append(counts @ by_episode / episodes)
+    if seeds == 1:
+        return np.concatenate(means)
+    # A handful of seeds is too few to resample, so their effect comes from Student's t.
+    effects = values.mean(1) - values.mean((0, 1))
+    scale = np.sqrt(seeds * of_seeds.chisquare(seeds - 1, (RESAMPLES, 1)))
+    return np.concatenate(means) + of_seeds.normal(size=(RESAMPLES, seeds)) @ effects / scale
 
 
 def percentile_interval(replicates: Array) -> tuple[float, float]:

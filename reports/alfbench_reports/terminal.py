@@ -6,27 +6,34 @@ from rich import box
 from rich.table import Table as RichTable
 from rich.text import Text
 
-from alfbench_reports.analysis import Analysis, Manifest
-from alfbench_reports.grid_tables import grids
-from alfbench_reports.spearman_tables import candidate_tables
-from alfbench_reports.tables import Table
+from alfbench_reports.analysis import Analysis
+from alfbench_reports.escaping import printable
+from alfbench_reports.tables.grids import grids
+from alfbench_reports.tables.model import Table
+from alfbench_reports.tables.published import published_tables
+from alfbench_reports.tables.spearman import candidate_tables
+from alfbench_reports.tables.standings import answer, overall
 
 _NARROWEST = 50  # below this, a table's title and note wrap too often to be read
 
 
-def terminal_tables(analysis: Analysis, manifest: Manifest, width: int) -> Iterator[RichTable]:
-    """The accuracy tables, with headroom and Spearman where the suite asks for them."""
-    for grid in grids(analysis, manifest):
-        for table in filter(None, [grid.accuracy(), grid.headroom()]):
-            yield _draw(table, width)
-    for table in candidate_tables(analysis.spearman):
-        yield _draw(table, width)
+def terminal_report(analysis: Analysis, width: int) -> Iterator[RichTable | Text]:
+    """The scores, with headroom, Spearman and published figures where the suite asks for them."""
+    tables = [table for grid in grids(analysis) for table in (grid.scores(), grid.headroom())]
+    for table in filter(None, [*tables, *candidate_tables(analysis), *published_tables(analysis)]):
+        yield terminal_table(table, width)
+    for board in overall(analysis):
+        if len(board.ranked) > 1:
+            found = answer(board, analysis.manifest)
+            yield Text(printable(found.lead), "bold")
+            yield Text(printable(found.evidence))
+            yield Text(printable(f"{found.caption.title}. {found.caption.note}") + "\n", "dim")
 
 
-def _draw(table: Table, width: int) -> RichTable:
+def terminal_table(table: Table, width: int) -> RichTable:
     drawn = RichTable(
-        title=Text(table.title, "bold"),
-        caption=Text(f"{table.note}\n", "dim"),
+        title=Text(printable(table.caption.title), "bold"),
+        caption=Text(f"{printable(table.caption.note)}\n", "dim"),
         title_justify="left",
         caption_justify="left",
         box=box.HORIZONTALS,
@@ -46,6 +53,6 @@ def _draw(table: Table, width: int) -> RichTable:
                 )
                 for entry in entries
             ]
-            drawn.add_row(Text(name), *cells)
+            drawn.add_row(Text(printable(name)), *cells)
         drawn.add_section()
     return drawn

@@ -1,8 +1,10 @@
-"""The one table model that the terminal, HTML and LaTeX all show."""
+"""A table, in no format yet."""
 
 import math
 from dataclasses import dataclass
 from itertools import groupby
+
+from alfbench_reports.captions import Caption
 
 
 @dataclass(frozen=True)
@@ -10,6 +12,7 @@ class Entry:
     value: str
     detail: str = ""  # its interval
     best: bool = False
+    strip: tuple[float, ...] = ()  # where zero, low, mean and high lie, in percent of a drawing
 
 
 Section = list[tuple[str, list[Entry]]]  # named rows
@@ -17,8 +20,7 @@ Section = list[tuple[str, list[Entry]]]  # named rows
 
 @dataclass(frozen=True)
 class Table:
-    title: str
-    note: str
+    caption: Caption
     corner: str
     columns: list[tuple[str, str]]  # each with the heading of its group
     sections: list[Section]  # with a rule between them
@@ -29,15 +31,20 @@ class Table:
         return [(name, len(list(run))) for name, run in groupby(group for group, _ in self.columns)]
 
 
-def plus_minus(mean: float, ci95: float, signed: bool = False, best: bool = False) -> Entry:
+ABSENT = Entry("n/a")
+
+
+def plus_minus(
+    mean: float, ci95: float, digits: int, signed: bool = False, best: bool = False
+) -> Entry:
     if math.isnan(mean):
-        return Entry("n/a")
-    detail = "" if math.isnan(ci95) else f"±{ci95:.1f}"
-    return Entry(f"{mean:+z.1f}" if signed else f"{mean:.1f}", detail, best)
+        return ABSENT
+    detail = "" if math.isnan(ci95) else f"±{ci95:.{digits}f}"
+    return Entry(f"{mean:{'+' if signed else ''}z.{digits}f}", detail, best)
 
 
 def with_interval(value: float, low: float, high: float, digits: int) -> Entry:
     if math.isnan(value):
-        return Entry("n/a")
+        return ABSENT
     detail = "" if math.isnan(low) else f"[{low:z.{digits}f}, {high:z.{digits}f}]"
     return Entry(f"{value:z.{digits}f}", detail)

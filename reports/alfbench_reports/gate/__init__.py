@@ -1,0 +1,1 @@
+"""`alfbench gate`: has any cell become worse than in a reference?"""

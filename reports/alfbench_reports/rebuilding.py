@@ -1,0 +1,46 @@
+"""`alfbench report`."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from alfbench_reports.analysis import Analysis
+from alfbench_reports.folder import MANIFEST, ResultsError, StoredRun, read_json
+from alfbench_reports.merging import merge, refuse_conflicts
+
+
+@dataclass
+class Report:
+    folder: Path
+    analysis: Analysis
+
+
+def report(folders: Sequence[str | Path], out: str | Path | None = None) -> Report:
+    """Rebuild one run's report in its folder, or merge runs into `out` (`results/merged`)."""
+    # Imported here so that the gate need not wait for matplotlib.
+    from alfbench_reports.files import REPORT_FILES, RESULT_FILES, replacing, write_report
+
+    distinct = {Path(folder).resolve(): Path(folder) for folder in folders}
+    runs = [StoredRun(folder) for folder in distinct.values()]
+    target = Path(out or (runs[0].folder if len(runs) == 1 else "results/merged"))
+    if list(distinct) == [target.resolve()]:
+        with replacing(target, REPORT_FILES) as staging:
+            return Report(target, write_report(runs[0], staging))
+
+    refuse_conflicts(runs)
+    _refuse_to_overwrite(target, RESULT_FILES)
+    with replacing(target, RESULT_FILES) as staging:
+        merge(runs, staging)
+        return Report(target, write_report(StoredRun(staging), staging))
+
+
+def _refuse_to_overwrite(folder: Path, patterns: Sequence[str]) -> None:
+    """Only an earlier merge can be made again from its parts."""
+    if folder.is_file():
+        raise ResultsError(f"{folder}: is a file, where a folder for the report was expected")
+    if (folder / MANIFEST).exists() and "runs" in read_json(folder / MANIFEST, ()):
+        return
+    for path in (path for pattern in patterns for path in folder.glob(pattern)):
+        raise ResultsError(
+            f"{folder}: holds a {path.name} that no merge wrote; choose another --out"
+        )
