@@ -8,7 +8,7 @@ from unittest.mock import patch
 import numpy as np
 import torch
 
-from alfbench import Geometry, Pool, cli, registry, take
+from alfbench import Geometry, Pool, Sizes, cli, registry, seeded, take
 from alfbench.batch import Batch
 from alfbench.data.banks import read_bank
 from alfbench.episodes import Shape
@@ -27,7 +27,7 @@ def real_bank():
 
 
 def real_batch(episodes=4, head="nearest-mean", dtype=torch.float64, dim=256, seed=0, **shape):
-    bank, head = real_bank(), registry.load("learner", head).head
+    bank, head = real_bank(), registry.load("learner", head).head().requires_grad_(False)
     features = torch.as_tensor(bank.features[:, :dim], dtype=dtype)
     shape = Shape(**{"ways": 5, "pool": 20, "queries": 15, "heldout": 15} | shape)
     return Batch(features, bank.class_sizes, head, shape, seed, range(episodes))
@@ -45,7 +45,7 @@ def make_pool(features, labelled=0, ways=5, seed=0, labels=None):
     labels = positions % ways if labels is None else torch.tensor(labels).expand_as(positions)
     pool = Pool(Geometry(features, streams), ways, positions, labels, streams.fork("own"))
     if labelled:
-        pool.logits = protonet.head.logits(take(features, positions), labels, features, ways)
+        pool.logits = protonet.head().logits(take(features, positions), labels, features, ways)
     return pool
 
 
@@ -87,3 +87,23 @@ def write_cifar(dataset, root, per_class):
         (folder / name).write_bytes(pickle.dumps(batch, protocol=2))
     (folder / reader.meta).write_bytes(pickle.dumps({f"{reader.prefix}label_names": names}))
     return pixels, np.array(names)[labels]
+
+
+def new_network(learner, backbone=None, side=32, ways=5, seed=0, **options):
+    """Untrained, in float64, with running statistics that are not the identity."""
+    method = registry.load("learner", learner)
+    body = registry.load("backbone", backbone or method.backbone)
+    with seeded(seed):
+        network = method.network(body.build(side), method.head(**options), side, body.foldable)
+        network.build(Sizes(network.dim(), ways, classes=7))
+        with torch.no_grad():
+            network.train().embed(random_pixels(1, 40, side)[0])
+    return network.double().eval()
+
+
+def random_pixels(episodes, images, side=32, seed=0):
+    generator = torch.Generator().manual_seed(seed)
+    tints = torch.randint(128, (episodes, images, 1, 1, 3), generator=generator)
+    return (
+        tints + torch.randint(128, (episodes, images, side, side, 3), generator=generator)
+    ).byte()

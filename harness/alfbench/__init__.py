@@ -4,44 +4,60 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from alfbench.backbone import Backbone as Backbone
+    from alfbench.backbone import pretrained as pretrained
     from alfbench.errors import InputError as InputError
     from alfbench.geometry import Geometry as Geometry
-    from alfbench.learner import Head as Head
+    from alfbench.head import Head as Head
+    from alfbench.head import Sizes as Sizes
     from alfbench.learner import Learner as Learner
     from alfbench.listing import catalogue as catalogue
     from alfbench.lookahead import Examples as Examples
     from alfbench.lookahead import Lookahead as Lookahead
+    from alfbench.metrics import on_circle as on_circle
+    from alfbench.network import Network as Network
     from alfbench.planning import plan as plan
     from alfbench.pool import Pool as Pool
     from alfbench.results import Results as Results
     from alfbench.runner import run as run
     from alfbench.selector_traits import traits as traits
+    from alfbench.side_by_side import SideBySide as SideBySide
     from alfbench.tensors import chunks as chunks
     from alfbench.tensors import first_max as first_max
     from alfbench.tensors import one_hot as one_hot
+    from alfbench.tensors import seeded as seeded
     from alfbench.tensors import take as take
     from alfbench.training.embed import embed as embed
+    from alfbench.training.lessons import Lessons as Lessons
     from alfbench.training.recipe import Recipe as Recipe
     from alfbench.training.train import train as train
 
 # Each name is imported on first use, so that `alfbench --help` need not wait for torch.
 _MODULES = {
+    "Backbone": "backbone",
     "Examples": "lookahead",
     "Geometry": "geometry",
-    "Head": "learner",
+    "Head": "head",
     "InputError": "errors",
     "Learner": "learner",
+    "Lessons": "training.lessons",
     "Lookahead": "lookahead",
+    "Network": "network",
     "Pool": "pool",
     "Recipe": "training.recipe",
     "Results": "results",
+    "SideBySide": "side_by_side",
+    "Sizes": "head",
     "catalogue": "listing",
     "chunks": "tensors",
     "embed": "training.embed",
     "first_max": "tensors",
+    "on_circle": "metrics",
     "one_hot": "tensors",
     "plan": "planning",
+    "pretrained": "backbone",
     "run": "runner",
+    "seeded": "tensors",
     "take": "tensors",
     "train": "training.train",
     "traits": "selector_traits",

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 from alfbench.episodes import Shape
 from alfbench.measures import Accuracy, CandidateCorrelation
 from alfbench.method import Method
-from alfbench.sources import Source
-from alfbench.suite.choices import ChosenLearner
+from alfbench.model import Trained
+from alfbench.source import Source
 from alfbench.suite.schema import Suite
 
 
@@ -28,8 +28,8 @@ class Stage:
     """Cells with the same stage work on the same batches, and share what is computed on them."""
 
     source: Source
-    learner: ChosenLearner
     shape: Shape
+    lens: Source | None = None  # whose features the selectors see, if not the learner's
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,3 +56,11 @@ class Plan:
     cells: list[Cell]
     probes: list[Cell]  # the Spearman analysis of each selector's scores
     not_applicable: list[Skipped]
+
+    @property
+    def trainings(self) -> list[str]:
+        """A line for each checkpoint that the run will train first."""
+        sources = [source for cell in self.cells for source in (cell.stage.source, cell.stage.lens)]
+        models = [source.model for source in sources if source]
+        due = {m.checkpoint: m.run for m in models if isinstance(m, Trained) and m.course}
+        return [f"{run.summary}, to {path}" for path, run in due.items()]

@@ -46,6 +46,8 @@ def show_plan(plan: "Plan") -> None:
     console.print(f"selectors: {', '.join(dict.fromkeys(c.method.label for c in plan.cells))}")
     if scorers := dict.fromkeys(probe.method.label for probe in plan.probes):
         console.print(f"Spearman against the oracle: {', '.join(scorers)}")
+    for training in plan.trainings:
+        console.print(f"will train {training}", soft_wrap=True)
     for skipped in plan.not_applicable:
         console.print(f"not applicable: {skipped.what}: {skipped.reason}")
 

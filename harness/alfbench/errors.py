@@ -10,6 +10,10 @@ class InputError(ValueError):
     """Something that the user supplied cannot be used. The command exits with status 2."""
 
 
+class NotApplicable(Exception):
+    """A combination that has no meaning. The plan lists it, with this reason."""
+
+
 class SelectorError(RuntimeError):
     """A selector broke its contract. Its cell fails and the others go on."""
 

@@ -33,6 +33,13 @@ def file_digest(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
+def weights_digest(module: Any) -> str:
+    """Of a torch module's state."""
+    return digest(
+        *(value.detach().cpu().double().numpy() for value in module.state_dict().values())
+    )
+
+
 def code_digest(module: str) -> str:
     """A hash of a module's source, and of all that it imports from its own package."""
     package, files, waiting = module.partition(".")[0], {}, [module]

@@ -5,27 +5,28 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import torch
-from jaxtyping import Float, Int
+from jaxtyping import Int, Shaped
 from torch import Tensor
 
+from alfbench.metrics import ACCURACY, Metric
 from alfbench.tensors import chunks, take
 
 
 @dataclass(frozen=True)
 class Examples:
-    features: Float[Tensor, "episode example dim"]
-    labels: Int[Tensor, "episode example"]
+    features: Shaped[Tensor, "episode example ..."]  # or pixels, for a head that reads images
+    labels: Shaped[Tensor, "episode example ..."]  # classes, or the targets of a regression
 
     def at(self, positions: Int[Tensor, "episode taken"]) -> "Examples":
-        return Examples(take(self.features, positions), self.labels.gather(1, positions))
+        return Examples(take(self.features, positions), take(self.labels, positions))
 
 
 class Lookahead(ABC):
-    """Counts the targets that a head gets right, for many support sets drawn from one pool."""
+    """A head's points on the targets, such as how many it gets right, for many support sets."""
 
     @abstractmethod
     def __call__(self, support: Int[Tensor, "episode support"]) -> Int[Tensor, "episode pool"]:
-        """The count with each pool example added to `support`, which holds pool positions."""
+        """The points with each pool example added to `support`, which holds pool positions."""
 
 
 @dataclass
@@ -36,9 +37,10 @@ class Refit(Lookahead):
     pool: Examples
     targets: Examples
     ways: int
+    metric: Metric = ACCURACY
 
     def __call__(self, support: Int[Tensor, "episode support"]) -> Int[Tensor, "episode pool"]:
-        episodes, size, dim = self.pool.features.shape
+        (episodes, size), dim = self.pool.labels.shape[:2], self.pool.features[0, 0].numel()
         cost = episodes * (self.targets.labels.shape[1] + support.shape[1]) * (dim + self.ways)
         counts = []
         for span in chunks(size, cost, support.device):
@@ -51,6 +53,6 @@ class Refit(Lookahead):
                 self.targets.features.repeat_interleave(tries, dim=0),
                 self.ways,
             )
-            predicted = logits.argmax(2).view(episodes, tries, -1)
-            counts.append((predicted == self.targets.labels[:, None]).sum(2))
+            labels = self.targets.labels.repeat_interleave(tries, dim=0)
+            counts.append(self.metric.points(logits, labels).view(episodes, tries))
         return torch.cat(counts, dim=1)

@@ -12,7 +12,11 @@ import torch
 
 from alfbench.cells import Plan, Stage
 from alfbench.errors import InputError
+from alfbench.marks import overlap
+from alfbench.method import Method
 from alfbench.scheduler import StageRun
+from alfbench.source import Source
+from alfbench.training.checkpoint import Record
 
 FORMAT = 1
 
@@ -36,31 +40,24 @@ def refuse_foreign_folder(folder: Path, suite: str | None, files: Iterable[str])
 
 def build_manifest(plan: Plan, runs: dict[Stage, StageRun], device: torch.device) -> dict[str, Any]:
     methods = {cell.method.label: cell.method for cell in plan.cells}
-    stages = {(*cell.setting[:2], cell.stage): runs[cell.stage] for cell in plan.cells}
+    banks: dict[tuple[str, str, Source], dict[str, Any]] = {}
+    for cell in plan.cells:
+        dataset, learner, source, lens = *cell.setting[:2], cell.stage.source, cell.stage.lens
+        if (dataset, learner, source) not in banks:
+            banks[dataset, learner, source] = _bank(dataset, learner, runs[cell.stage])
+        marks = banks[dataset, learner, source]["marks"]
+        for mark in (
+            overlap(lens.pretraining, lens.dataset, f"The {lens.chosen.label}") if lens else []
+        ):
+            marks += [] if mark._asdict() in marks else [mark._asdict()]
     libraries = ("alfbench", "torch", "numpy", "scipy", "pandas")
     return {
         "format": FORMAT,
         "suite": plan.suite.model_dump(mode="json", exclude_none=True),
         "versions": {"python": platform.python_version()} | {n: version(n) for n in libraries},
         "device": torch.cuda.get_device_name(device) if device.type == "cuda" else "cpu",
-        "banks": [
-            {
-                "dataset": dataset,
-                "learner": learner,
-                "origin": stage.source.origin,
-                "shape": asdict(stage.shape),
-                "features": run.bank.digest,
-                "examples": len(run.bank.features),
-                "repeats": run.bank.repeats,
-                "validation": run.validation_bank and run.validation_bank.digest,
-                **{key: run.bank.provenance.get(key) for key in ("images", "weights", "training")},
-            }
-            for (dataset, learner, stage), run in stages.items()
-        ],
-        "selectors": {
-            label: {"role": method.role, "code": method.code, "parameters": method.parameters}
-            for label, method in methods.items()
-        },
+        "banks": list(banks.values()),
+        "selectors": {label: _selector(method) for label, method in methods.items()},
         "not_applicable": [asdict(skipped) for skipped in plan.not_applicable],
         "failed": [
             {**cell.key, "error": error, "analysis": cell in plan.probes}
@@ -68,3 +65,38 @@ def build_manifest(plan: Plan, runs: dict[Stage, StageRun], device: torch.device
             for cell, error in run.failures.items()
         ],
     }
+
+
+def _bank(dataset: str, learner: str, run: StageRun) -> dict[str, Any]:
+    source, bank, validation = run.stage.source, run.bank, run.material.validation
+    training = bank.provenance.get("training")
+    if training:
+        training = Record.model_validate(training).model_dump(mode="json", exclude={"seen_classes"})
+    return {
+        "dataset": dataset,
+        "learner": learner,
+        "dataset_name": source.dataset,
+        "learner_name": None if source.chosen.options.head else source.chosen.name,
+        "origin": source.origin,
+        "metric": run.material.head.metric.name,
+        "marks": [mark._asdict() for mark in source.marks],
+        "training_seed": source.training_seed,
+        "shape": asdict(run.stage.shape),
+        "features": bank.digest,
+        "examples": len(bank.features),
+        "repeats": bank.repeats,
+        "validation": validation and validation.digest,
+        "images": bank.provenance.get("images"),
+        "weights": bank.provenance.get("weights"),
+        "training": training,
+    }
+
+
+def _selector(method: Method) -> dict[str, Any]:
+    entry = {"role": method.role, "code": method.code, "parameters": method.parameters}
+    sweep, diagnostic = method.sweep, method.sweep and method.traits.diagnostic
+    return (
+        entry
+        | ({"sweep": sweep._asdict()} if sweep else {})
+        | ({"diagnostic": diagnostic.__name__.replace("_", " ")} if diagnostic else {})
+    )

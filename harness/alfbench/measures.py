@@ -9,12 +9,11 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from alfbench.batch import Batch
+from alfbench.batch import Batch, Support
 from alfbench.errors import SelectorError
-from alfbench.lookahead import Examples
 from alfbench.method import Method
 from alfbench.oracles.search import Search
-from alfbench.protocol import Labelling, Support, pool_for
+from alfbench.protocol import Labelling, pool_for
 from alfbench.tensors import first_max, one_hot
 
 Measures = dict[str, NDArray[Any]]
@@ -34,13 +33,13 @@ class Accuracy:
         else:
             supports = labelling.rounds(self.sizes)
         has_heldout = method.traits.sees_queries and batch.shape.heldout > 0
-        unknown = torch.full((len(batch.numbers),), torch.nan, dtype=torch.float64)
+        unknown = torch.full((len(batch.numbers),), torch.nan, device=batch.device).double()
         curve, heldout = [], []
         for support in supports:
-            curve.append(_accuracy(batch, support, batch.queries))
-            heldout.append(_accuracy(batch, support, batch.heldout) if has_heldout else unknown)
+            curve.append(batch.score(support, batch.queries))
+            heldout.append(batch.score(support, batch.heldout) if has_heldout else unknown)
 
-        labels = batch.pool.labels.gather(1, support)
+        labels = batch.classes.gather(1, support)
         everything = support.shape[1] > self.sizes[-1]  # `all-labels`, which picks nothing
         measures = {
             "curve": torch.stack(curve, dim=1),
@@ -49,22 +48,21 @@ class Accuracy:
             "fell_back": labelling.fell_back,
             **_selection_quality(batch, None if everything else support),
         }
+        if method.traits.diagnostic and method.sweep:
+            pool = pool_for(method, labelling.mixed_pool(batch.initial))
+            measures["diagnostic"] = method.traits.diagnostic(pool, **method.parameters).double()
         picks = support[:, : 0 if everything else None].cpu().numpy()
         rows = np.take_along_axis(batch.episodes.pool, picks, axis=1)
         return {name: values.cpu().numpy() for name, values in measures.items()} | {"picks": rows}
 
 
-def _accuracy(batch: Batch, support: Support, targets: Examples) -> Tensor:
-    return batch.correct(support, targets).double() * 100 / targets.labels.shape[1]
-
-
 def _selection_quality(batch: Batch, support: Support | None) -> dict[str, Tensor]:
     """Bae et al., appendix E: how far each example is from its nearest pick, and if they agree."""
-    labels = batch.pool.labels
+    labels = batch.classes
     if support is None:
         distance, nearest_label = torch.zeros(labels.shape), labels
     else:
-        closeness = batch.mixed.distances_from(support).scatter_(2, support[..., None], 0).neg_()
+        closeness = batch.plain.distances_from(support).scatter_(2, support[..., None], 0).neg_()
         distance = closeness.amax(1).neg_().sqrt_()
         nearest_label = labels.gather(1, support.gather(1, first_max(closeness, 1)))
     return {
@@ -80,15 +78,18 @@ class CandidateCorrelation:
     shots: int  # random labels per class to start from
 
     def __call__(self, batch: Batch, method: Method) -> Measures:
-        support = batch.class_positions[..., : self.shots].flatten(1)
+        support, points = batch.candidate_points(self.shots)
         pool = Labelling(batch, method, by_class=False).mixed_pool(support)
-        pool.logits = batch.logits(support, batch.pool)
-        candidates = pool.unlabelled()
         assert method.traits.scores is not None
-        scores = torch.as_tensor(method.traits.scores(pool_for(method, pool), **method.parameters))
-        if scores.shape != batch.pool.labels.shape or scores.isnan().any():
+        if method.is_bound:
+            scores = method.traits.scores(batch, support)
+        else:
+            pool.logits = None if batch.head.regresses else batch.logits(support, batch.pool)
+            scores = method.traits.scores(pool_for(method, pool), **method.parameters)
+        scores, candidates = torch.as_tensor(scores), pool.unlabelled()
+        if scores.shape != batch.classes.shape or scores.isnan().any():
             raise SelectorError("its scores must be numbers, of shape [episode, pool]")
-        gains = batch.query_lookahead(support).gather(1, candidates)
+        gains = points.gather(1, candidates)
         return {"rho": _spearman(scores.to(gains.device).gather(1, candidates), gains)}
 
 

@@ -1,11 +1,17 @@
 """A selector or a bound, with its parameters set: the last axis of the grid."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from inspect import Parameter, signature
-from typing import Any
+from typing import Any, NamedTuple
 
 from alfbench.selector_traits import traits
+
+
+class Sweep(NamedTuple):
+    of: str  # the label that its members share
+    parameter: str
+    value: Any
 
 
 @dataclass(frozen=True, eq=False)
@@ -15,6 +21,7 @@ class Method:
     parameters: Mapping[str, Any] = field(default_factory=dict)
     is_bound: bool = False
     code: str = ""  # hash of its source
+    sweep: Sweep | None = None
 
     @property
     def traits(self) -> traits:
@@ -26,6 +33,11 @@ class Method:
         if not self.is_bound:
             return "selector"
         return "query-fitted" if self.traits.sees_queries else "bound"
+
+    def through(self, lens: str) -> "Method":
+        """The same, named for the features that it is shown in place of the learner's."""
+        sweep = self.sweep and self.sweep._replace(of=f"{self.sweep.of}@{lens}")
+        return replace(self, label=f"{self.label}@{lens}", sweep=sweep)
 
     def __call__(self, *arguments: Any) -> Any:
         return self.function(*arguments, **self.parameters)

@@ -1,24 +1,28 @@
 """Expands a suite into cells. Everything that can be refused is refused here, before any work."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import cache, partial
-from itertools import product
+from itertools import product, starmap
 from pathlib import Path
 
 from alfbench.cells import Cell, Plan, Setting, Skipped, Stage
 from alfbench.episodes import Shape
-from alfbench.errors import InputError
+from alfbench.errors import InputError, NotApplicable
 from alfbench.measures import Accuracy, CandidateCorrelation
 from alfbench.method import Method
 from alfbench.shapes import episode_shape
-from alfbench.sources import NotApplicable, Sources
-from alfbench.suite.choices import ChosenLearner, choose_learner, choose_method
-from alfbench.suite.document import Document
+from alfbench.source import Source
+from alfbench.source_search import Sources
+from alfbench.suite.choices import choose_methods
+from alfbench.suite.document import Document, Place
+from alfbench.suite.learners import ChosenLearner, choose_learner
 from alfbench.suite.loading import SuiteLike, load_suite
-from alfbench.suite.schema import MAX_EPISODES, Suite
+from alfbench.suite.schema import MAX_EPISODES, Choice, DatasetEntry, Suite
 
 MAX_CELLS = 20_000
 MAX_PAIRWISE_POOL = 20_000
+OWN_FEATURES = "learner"  # in `selector_features`
 
 
 def plan(suite: SuiteLike, *, episodes: int | None = None, data: str | Path | None = None) -> Plan:
@@ -33,89 +37,154 @@ def plan(suite: SuiteLike, *, episodes: int | None = None, data: str | Path | No
 class _Planner:
     def __init__(self, suite: Suite, document: Document, data: Path | None) -> None:
         self.suite, self.document = suite, document
-        settings = len(suite.datasets) * len(suite.learners) * len(suite.shots)
-        if (size := settings * len(suite.stratification) * len(suite.selectors)) > MAX_CELLS:
-            raise document.error((), f"its grid has {size:,} cells; the limit is {MAX_CELLS:,}")
-        self.learners = [
-            choose_learner(choice, document, ("learners", index))
-            for index, choice in enumerate(suite.learners)
-        ]
+        self._refuse_large_grid(len(suite.selectors))
+        self.learners = self._learners(suite.learners, ("learners",))
         self.methods = [
-            choose_method(choice, document, ("selectors", index))
+            method
             for index, choice in enumerate(suite.selectors)
+            for method in choose_methods(choice, document, ("selectors", index))
         ]
-        self._refuse_repeats("datasets", [entry.label for entry in suite.datasets])
-        self._refuse_repeats("learners", [learner.label for learner in self.learners])
-        self._refuse_repeats("shots", suite.shots)
-        self._refuse_repeats("stratification", suite.stratification)
-        self._refuse_repeats("selectors", [method.label for method in self.methods])
-        self.sources, self.shared_stage = Sources(document, data), cache(Stage)
+        self.lenses = [
+            None
+            if choice.name.lower() == OWN_FEATURES
+            else choose_learner(choice, document, ("selector_features", index))
+            for index, choice in enumerate(suite.selector_features or [])
+        ] or [None]
+        self._refuse_large_grid(len(self.methods) * len(self.lenses))
+        self._refuse_repeats(("datasets",), [entry.label for entry in suite.datasets])
+        self._refuse_repeats(("shots",), suite.shots)
+        self._refuse_repeats(("stratification",), suite.stratification)
+        self._refuse_repeats(("selectors",), [method.label for method in self.methods])
+        self._refuse_repeats(
+            ("selector_features",), [lens.label if lens else OWN_FEATURES for lens in self.lenses]
+        )
+        self.sources, self.shared_stage = Sources(document, suite.datasets, data), cache(Stage)
         self.plan = Plan(suite, [], [], [])
 
     def expand(self) -> Plan:
         suite, plan = self.suite, self.plan
-        for (index, entry), learner in product(enumerate(suite.datasets), self.learners):
-            setting = partial(Setting, entry.label, learner.label)
+        for index, entry in enumerate(suite.datasets):
+            own = entry.learners and self._learners(entry.learners, ("datasets", index, "learners"))
             with self.document.at("datasets", index):
-                for shots, stratification in product(suite.shots, suite.stratification):
-                    self._add_cells(index, learner, setting(shots, stratification))
-                if suite.spearman:
-                    stratification = "none" if suite.stratification == ["none"] else "train"
-                    self._add_probes(index, learner, setting(suite.spearman, stratification))
+                for learner in own or self.learners:
+                    self._add_learner(entry, learner)
         if not plan.cells:
             first = plan.not_applicable[0]
             raise self.document.error((), f"no cell can run. For {first.what}: {first.reason}")
         return plan
 
-    def _add_cells(self, dataset: int, learner: ChosenLearner, setting: Setting) -> None:
-        try:
-            stage = self._stage(dataset, learner, setting)
-            measure = self._accuracy(stage.shape, setting)
-        except NotApplicable as reason:
-            self.plan.not_applicable.append(Skipped(str(setting), str(reason)))
-            return
-        self.plan.cells.extend(Cell(setting, method, stage, measure) for method in self.methods)
+    def _learners(self, choices: list[Choice], place: Place) -> list[ChosenLearner]:
+        learners = [
+            choose_learner(choice, self.document, (*place, index))
+            for index, choice in enumerate(choices)
+        ]
+        self._refuse_repeats(place, [learner.label for learner in learners])
+        return learners
 
-    def _add_probes(self, dataset: int, learner: ChosenLearner, setting: Setting) -> None:
-        try:
-            stage = self._stage(dataset, learner, setting)
-            if stage.shape.imbalance or stage.shape.pool == setting.shots:
-                raise NotApplicable(
-                    "the Spearman analysis needs a balanced pool larger than its shots"
-                )
-        except NotApplicable as reason:
-            self.plan.not_applicable.append(Skipped(f"Spearman analysis of {setting}", str(reason)))
-            return
-        scorers = [method for method in self.methods if method.traits.scores]
-        measure = CandidateCorrelation(setting.shots)
-        self.plan.probes.extend(Cell(setting, method, stage, measure) for method in scorers)
+    def _add_learner(self, entry: DatasetEntry, learner: ChosenLearner) -> None:
+        suite, plan, at = self.suite, self.plan, partial(Setting, entry.label, learner.label)
+        for setting in starmap(at, product(suite.shots, suite.stratification)):
+            with self._unless_not_applicable(str(setting)):
+                cells = self._cells(entry, learner, setting, self.methods, self._accuracy)
+                plan.cells.extend(cells)
+        if suite.spearman:
+            setting = at(suite.spearman, "none" if suite.stratification == ["none"] else "train")
+            scorers = [method for method in self.methods if method.traits.scores]
+            with self._unless_not_applicable(f"Spearman analysis of {setting}"):
+                plan.probes.extend(self._cells(entry, learner, setting, scorers, _correlation))
 
-    def _stage(self, dataset: int, learner: ChosenLearner, setting: Setting) -> Stage:
-        entry, stratified = self.suite.datasets[dataset], setting.stratification != "none"
-        source = self.sources.find(entry, learner, stratified)
-        if entry.features and not stratified and "train" in self.suite.stratification:
-            raise NotApplicable("fixed features have no training, so this is the same as `train`")
-        shape = episode_shape(self.suite, entry, source)
-        for method in self.methods:
+    @contextmanager
+    def _unless_not_applicable(self, what: str) -> Iterator[None]:
+        try:
+            yield
+        except NotApplicable as reason:
+            if (skipped := Skipped(what, str(reason))) not in self.plan.not_applicable:
+                self.plan.not_applicable.append(skipped)
+
+    def _cells(
+        self,
+        entry: DatasetEntry,
+        learner: ChosenLearner,
+        setting: Setting,
+        methods: list[Method],
+        choose_measure: Callable[[Shape, Setting], Accuracy | CandidateCorrelation],
+    ) -> list[Cell]:
+        stratified = setting.stratification != "none"
+        sources = self.sources.find(entry, learner, stratified, setting.shots)
+        if not (stratified or learner.can_be_unstratified) and "train" in self.suite.stratification:
+            raise NotApplicable("it has no training on episodes, so this is the same as `train`")
+        shape = episode_shape(self.suite, entry, sources[0])
+        _check_ways(sources[0], shape)
+        measure, cells = choose_measure(shape, setting), []
+        for method in methods:
             _refuse_large_pool(method, shape)
-        return self.shared_stage(source, learner, shape)
+            for lens in [None] if method.is_bound or method.traits.blind else self.lenses:
+                seen = method.through(lens.label) if lens else method
+                with self._unless_not_applicable(f"{seen.label} on {entry.label}, {learner.label}"):
+                    _check_predictions(method, sources[0])
+                    view = lens and self._lens(entry, lens, setting, sources[0])
+                    stages = [self.shared_stage(source, shape, view) for source in sources]
+                    cells += [Cell(setting, seen, stage, measure) for stage in stages]
+        return cells
+
+    def _lens(
+        self, entry: DatasetEntry, lens: ChosenLearner, setting: Setting, source: Source
+    ) -> Source:
+        view, *others = self.sources.find(entry, lens, True, setting.shots)
+        if others:
+            raise InputError(f"{lens.label} gives selectors their features, so it takes one seed")
+        if view.class_sizes.tolist() != source.class_sizes.tolist():
+            raise InputError(
+                f"{view.origin} and {source.origin} hold different images; give the data set a "
+                "`path`, so that both are embedded from it"
+            )
+        return view
 
     def _accuracy(self, shape: Shape, setting: Setting) -> Accuracy:
         start, budget = shape.ways * shape.initial, shape.ways * setting.shots
         step, by_class = self.suite.per_round or budget, setting.stratification == "full"
         if start > budget:
             raise NotApplicable(f"the {shape.initial} initial labels per class exceed the shots")
+        if by_class and shape.ways == 1:
+            raise NotApplicable("regression has no classes to stratify by")
         if by_class and shape.imbalance:
             raise NotApplicable("an imbalanced pool may hold too few of a class for `full`")
         if by_class and step % shape.ways:
             raise NotApplicable(f"rounds of {step} cannot give {shape.ways} classes equal shares")
         return Accuracy((*range(start or step, budget, step), budget), by_class)
 
-    def _refuse_repeats(self, axis: str, labels: Sequence[str | int]) -> None:
+    def _refuse_large_grid(self, methods: int) -> None:
+        suite = self.suite
+        learners = sum(len(entry.learners or suite.learners) for entry in suite.datasets)
+        if (size := learners * len(suite.shots) * len(suite.stratification) * methods) > MAX_CELLS:
+            raise self.document.error(
+                (), f"its grid has {size:,} cells; the limit is {MAX_CELLS:,}"
+            )
+
+    def _refuse_repeats(self, place: Place, labels: Sequence[str | int]) -> None:
         for index, label in enumerate(labels):
             if label in labels[:index]:
-                hint = "; give each a `name`" if axis in ("datasets", "learners") else ""
-                raise self.document.error((axis, index), f"{label!r} is listed twice{hint}")
+                hint = "; give each a `name`" if place[-1] in ("datasets", "learners") else ""
+                raise self.document.error((*place, index), f"{label!r} is listed twice{hint}")
+
+
+def _correlation(shape: Shape, setting: Setting) -> CandidateCorrelation:
+    if shape.imbalance or shape.pool == setting.shots:
+        raise NotApplicable("the Spearman analysis needs a balanced pool larger than its shots")
+    return CandidateCorrelation(setting.shots)
+
+
+def _check_ways(source: Source, shape: Shape) -> None:
+    if source.most_ways and shape.ways > source.most_ways:
+        raise NotApplicable(f"its head was trained with {source.most_ways} outputs")
+
+
+def _check_predictions(method: Method, source: Source) -> None:
+    head = source.chosen.head()
+    if method.traits.predictions and head.regresses:
+        raise NotApplicable("it needs class probabilities, and this is regression")
+    if method.traits.prior and not (head.has_prior and source.has_trained_head):
+        raise NotApplicable("the learner has no trained head that predicts before any label")
 
 
 def _refuse_large_pool(method: Method, shape: Shape) -> None:

@@ -1,10 +1,11 @@
 """What a selector sees. Hidden labels, queries and the bank's row numbers are not in it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 
 import torch
-from jaxtyping import Bool, Float, Int
+from jaxtyping import Bool, Float, Int, Shaped
 from torch import Tensor
 
 from alfbench.errors import SelectorError
@@ -19,10 +20,12 @@ class Pool:
     geometry: Geometry
     ways: int
     labelled: Int[Tensor, "episode labelled"]  # positions whose labels have been bought
-    labels: Int[Tensor, "episode labelled"]
+    labels: Shaped[Tensor, "episode labelled ..."]  # classes, or the targets of a regression
     rng: Streams
     validation: Geometry | None = None  # a few pools of validation classes, to calibrate on
     logits: Float[Tensor, "episode pool ways"] | None = None
+    # `predict(labelled, labels)`: the logits given only some of the labels. Under `full`, None.
+    predict: Callable[[Tensor, Tensor], Tensor] | None = None
     fell_back: Bool[Tensor, " episode"] = field(init=False)
 
     def __post_init__(self) -> None:

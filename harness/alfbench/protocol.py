@@ -2,21 +2,21 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 import torch
 from jaxtyping import Bool, Int
 from torch import Tensor
 
-from alfbench.batch import Batch
+from alfbench.batch import Batch, Support
 from alfbench.errors import SelectorError
 from alfbench.geometry import Geometry
+from alfbench.head import Head
 from alfbench.method import Method
 from alfbench.picks import validated
 from alfbench.pool import Pool
 from alfbench.streams import Streams
 from alfbench.tensors import take
-
-Support = Int[Tensor, "episode support"]  # positions in the mixed pool
 
 
 @dataclass
@@ -41,36 +41,57 @@ class Labelling:
 
     def mixed_pool(self, support: Support) -> Pool:
         batch = self.batch
-        labels, rng = batch.pool.labels.gather(1, support), _round_rng(batch.mixed, support)
-        return Pool(batch.mixed, batch.shape.ways, support, labels, rng, batch.validation)
+        geometry, ways = self._geometry(support), batch.shape.ways
+        labels, rng = take(batch.labels, support), _round_rng(geometry, support)
+        pool = Pool(geometry, ways, support, labels, rng, batch.validation)
+        if self.selector.traits.predictions:
+            pool.predict = partial(_predict, batch.head, batch.pool.features, ways)
+        return pool
+
+    def _geometry(self, support: Support) -> Geometry:
+        return self.batch.plain if self.selector.traits.blind else self.batch.seen_with(support)
+
+    def _logits(self, support: Support) -> Tensor | None:
+        """On the mixed pool, so that no learner is ever shown a batch of one class."""
+        batch, traits = self.batch, self.selector.traits
+        if traits.predictions and support.shape[1]:
+            return batch.logits(support, batch.pool)
+        return batch.head.prior(batch.pool.features, batch.shape.ways) if traits.prior else None
+
+    @property
+    def _needs_seeds(self) -> bool:
+        traits = self.selector.traits
+        return traits.predictions and not (traits.cold_start or traits.prior)
 
     def _buy_mixed(self, support: Support, size: int) -> Support:
         pool, known = self.mixed_pool(support), support.shape[1]
-        if not self.selector.traits.predictions:
+        if not self._needs_seeds:
+            pool.logits = self._logits(support)
             everyone = torch.arange(len(support), device=support.device)
             return torch.cat([support, self._select(pool, size - known, everyone)], dim=1)
 
         # Predictions mean nothing until two classes have a label, and that takes a different
         # number of random picks in each episode. Episodes that need as many go on together.
         support = torch.cat([support, pool.random(size - known)], dim=1)
-        labels = self.batch.pool.labels.gather(1, support)
+        labels = self.batch.labels.gather(1, support)
         needed = ((labels == labels[:, :1]).cumprod(1).sum(1) + 1).clamp(known, size)
         for count in needed[needed < size].unique().tolist():
             rows = (needed == count).nonzero()[:, 0]
             group = _subset(pool, rows, support[rows, :count], labels[rows, :count])
-            labelled = take(group.features, group.labelled)
-            group.logits = self.batch.head.logits(labelled, group.labels, group.features, pool.ways)
+            inputs = self.batch.pool.features
+            inputs = inputs if len(rows) == len(inputs) else inputs.index_select(0, rows)
+            group.predict = partial(_predict, self.batch.head, inputs, pool.ways)
+            group.logits = group.predict(group.labelled, group.labels)
             support[rows, count:] = self._select(group, size - count, rows)
         return support
 
     def _buy_by_class(self, support: Support, size: int) -> Support:
         batch, ways = self.batch, self.batch.shape.ways
         pool = self._class_pools(support)
-        if self.selector.traits.predictions:
-            if support.shape[1] == 0:
-                support = self._mixed_positions(pool.random(1))
-                return support if size == ways else self._buy_by_class(support, size)
-            logits = batch.logits(support, batch.pool)
+        if self._needs_seeds and support.shape[1] == 0:
+            support = self._mixed_positions(pool.random(1))
+            return support if size == ways else self._buy_by_class(support, size)
+        if (logits := self._logits(support)) is not None:
             pool.logits = take(logits, batch.class_positions).flatten(0, 1)
         episodes = torch.arange(len(support), device=support.device).repeat_interleave(ways)
         picks = self._select(pool, (size - support.shape[1]) // ways, episodes)
@@ -78,14 +99,13 @@ class Labelling:
 
     def _class_pools(self, support: Support) -> Pool:
         batch, (episodes, ways, members) = self.batch, self.batch.class_positions.shape
-        labels, order = batch.pool.labels.gather(1, support).sort(dim=1, stable=True)
+        labels, order = batch.classes.gather(1, support).sort(dim=1, stable=True)
         place = batch.class_positions.flatten(1).argsort(dim=1) % members
         labelled = place.gather(1, support.gather(1, order))
         each = (episodes * ways, support.shape[1] // ways)
-        rng = _round_rng(batch.by_class, support)
-        return Pool(
-            batch.by_class, ways, labelled.view(each), labels.view(each), rng, batch.validation
-        )
+        geometry = batch.by_class(self._geometry(support))
+        rng = _round_rng(geometry, support)
+        return Pool(geometry, ways, labelled.view(each), labels.view(each), rng, batch.validation)
 
     def _mixed_positions(self, picks: Int[Tensor, "class_pool pick"]) -> Support:
         positions = self.batch.class_positions
@@ -102,6 +122,10 @@ class Labelling:
             raise
         self.fell_back[owners[given.fell_back]] = True
         return picks
+
+
+def _predict(head: Head, pool: Tensor, ways: int, labelled: Tensor, labels: Tensor) -> Tensor:
+    return head.logits(take(pool, labelled), labels, pool, ways)
 
 
 def _round_rng(geometry: Geometry, support: Support) -> Streams:

@@ -28,6 +28,9 @@ SCHEMA = pa.schema(
         "curve_labels": pa.list_(pa.int64()),
         "curve": pa.list_(pa.float64()),
         "heldout_curve": pa.list_(pa.float64()),
+        "training_seed": pa.uint64(),
+        "seconds": pa.float64(),
+        "diagnostic": pa.float64(),
     },
     metadata={"alfbench_format": "1"},
 )
@@ -38,6 +41,7 @@ def episode_rows(run: StageRun, cell: Cell) -> pa.Table:
     measures = run.measures(cell)
     count = len(measures["curve"])
     columns = measures | {
+        "diagnostic": measures.get("diagnostic", np.full(count, np.nan)),
         "episode": np.arange(count),
         "score": measures["curve"][:, -1],
         "heldout": measures["heldout_curve"][:, -1],
@@ -45,6 +49,9 @@ def episode_rows(run: StageRun, cell: Cell) -> pa.Table:
         "curve_labels": np.tile(cell.measure.sizes, (count, 1)),
     }
     keys = {name: pa.repeat(value, count) for name, value in cell.key.items()}
+    keys["training_seed"] = pa.repeat(
+        pa.scalar(cell.stage.source.training_seed, pa.uint64()), count
+    )
     arrays = {name: _column(values) for name, values in columns.items()}
     return pa.table(keys | arrays, schema=SCHEMA)
 

@@ -1,4 +1,4 @@
-"""Finds data sets, learners, selectors and bounds by name, through entry points."""
+"""Finds data sets, learners, backbones, selectors and bounds by name, through entry points."""
 
 from functools import cache
 from importlib.metadata import EntryPoint, entry_points
@@ -6,13 +6,14 @@ from typing import Any, Literal
 
 from alfbench.errors import InputError, unknown_name
 
-Kind = Literal["dataset", "learner", "selector", "bound"]
+Kind = Literal["dataset", "learner", "backbone", "selector", "bound", "selector_library"]
 
 
 @cache
 def registered(kind: Kind) -> dict[str, EntryPoint]:
     """What is installed. Nothing is imported until it is loaded."""
-    return {entry.name.lower(): entry for entry in entry_points(group=f"alfbench.{kind}s")}
+    group = f"alfbench.{kind}s".replace("librarys", "libraries")
+    return {entry.name.lower(): entry for entry in entry_points(group=group)}
 
 
 def load(kind: Kind, name: str) -> Any:

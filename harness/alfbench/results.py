@@ -99,4 +99,6 @@ def _probes(plan: Plan, runs: dict[Stage, StageRun]) -> Iterator[pd.DataFrame]:
     for cell in plan.probes:
         if cell not in runs[cell.stage].failures:
             rho = runs[cell.stage].measures(cell)["rho"]
-            yield pd.DataFrame(cell.key | {"episode": range(len(rho)), "rho": rho})
+            seed = pd.array([cell.stage.source.training_seed] * len(rho), "UInt64")
+            columns = {"training_seed": seed, "episode": range(len(rho)), "rho": rho}
+            yield pd.DataFrame(cell.key | columns)

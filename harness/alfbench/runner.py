@@ -1,6 +1,7 @@
 """`alfbench run`."""
 
 import re
+import sys
 from collections import defaultdict
 from pathlib import Path
 
@@ -36,6 +37,8 @@ def run(
     folder = Path(out or Path("results", re.sub(r"\W+", "-", str(settings.name))[:100]))
     refuse_foreign_folder(folder, settings.name, FILES)
     folder.mkdir(parents=True, exist_ok=True)
+    for training in plan.trainings if progress else []:
+        print(f"will train {training}", file=sys.stderr)
 
     cells: dict[Stage, list[Cell]] = defaultdict(list)
     for cell in plan.cells + plan.probes:

@@ -24,18 +24,26 @@ def load_selector_file(path: Path) -> tuple[Callable[..., Any], str]:
     select = getattr(module, "select", None)
     if not callable(select):
         raise InputError(f"{path} defines no function named `select`")
+    return batched_form(select, str(path)), code
+
+
+def batched_form(select: Callable[..., Any], origin: str) -> Callable[..., Any]:
+    """A function of either form as `select(pool, budget)`. `origin` names it in messages."""
     required = [
         name
         for name, parameter in signature(select).parameters.items()
         if name in ("budget", "rng") or (_is_required(parameter) and name not in _EXTRAS)
     ]
     if len(required) not in (2, 3):
-        raise InputError(f"{path}: write `select(features, budget, rng)` or `select(pool, budget)`")
+        forms = "`select(features, budget, rng)` or `select(pool, budget)`"
+        raise InputError(f"{origin}: write {forms}")
     if required[0] == "pool" and len(required) == 2:
-        return select, code
+        return select
     if hasattr(select, "traits"):
-        raise InputError(f"{path}: `traits` goes only on the batched form, `select(pool, budget)`")
-    return _batched(select, required), code
+        raise InputError(
+            f"{origin}: `traits` goes only on the batched form, `select(pool, budget)`"
+        )
+    return _batched(select, required)
 
 
 def _is_required(parameter: Parameter) -> bool:

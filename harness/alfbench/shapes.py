@@ -4,7 +4,7 @@ import numpy as np
 
 from alfbench.episodes import Shape
 from alfbench.errors import InputError
-from alfbench.sources import Source
+from alfbench.source import Source
 from alfbench.suite.schema import DatasetEntry, Suite
 
 SIZES = ("ways", "pool", "queries", "heldout", "imbalance")
@@ -13,7 +13,9 @@ MAX_EXAMPLES = 200_000  # in the pool or the queries of one episode
 
 def episode_shape(suite: Suite, entry: DatasetEntry, source: Source) -> Shape:
     own = entry.model_dump(include=set(SIZES), exclude_none=True)
-    sizes = suite.model_copy(update=own)
+    # In regression, an episode is one object and its views.
+    one_object = {"ways": 1, "imbalance": None} if source.chosen.head().regresses else {}
+    sizes = suite.model_copy(update=own | one_object)
     if len(source.class_names) < sizes.ways:
         raise InputError(f"{sizes.ways} ways are asked of {len(source.class_names)} classes")
     if sizes.pool == sizes.queries == "all":

@@ -2,9 +2,13 @@
 
 import ctypes
 import platform
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
 
 import torch
 from jaxtyping import Int, Shaped
+from numpy.typing import NDArray
 from torch import Tensor
 
 from alfbench.errors import InputError
@@ -23,6 +27,18 @@ def take(
     return table.flatten(0, 1).index_select(0, flat).view(*rows.shape, *table.shape[2:])
 
 
+def resident(table: NDArray[Any], device: torch.device) -> Tensor:
+    """On the device if it fits there with room to spare, and otherwise where it is."""
+    fits = device.type == "cuda" and table.nbytes < torch.cuda.mem_get_info(device)[0] / 4
+    return torch.as_tensor(table, device=device if fits else None)
+
+
+def gather_rows(table: Tensor, rows: NDArray[Any] | Tensor, device: torch.device) -> Tensor:
+    """`table[rows]` on `device`, wherever the table is."""
+    flat = torch.as_tensor(rows, device=table.device).flatten()
+    return table.index_select(0, flat).view(*rows.shape, *table.shape[1:]).to(device)
+
+
 def one_hot(
     labels: Int[Tensor, "*batch example"], classes: int, dtype: torch.dtype
 ) -> Shaped[Tensor, "*batch classes example"]:
@@ -39,9 +55,9 @@ def first_max(values: Tensor, dim: int) -> Tensor:
     return (length - is_max.amax(dim)).long()
 
 
-def chunks(count: int, cost: int, device: torch.device) -> list[slice]:
+def chunks(count: int, cost: int, device: torch.device, least: int = 1) -> list[slice]:
     """Cut `count` items of `cost` numbers each into slices that keep temporaries small."""
-    step = max(1, CHUNK[device.type] // max(cost, 1))
+    step = max(least, CHUNK[device.type] // max(cost, 1))
     return [slice(start, start + step) for start in range(0, count, step)]
 
 
@@ -53,6 +69,18 @@ def resolve_device(name: str = "auto") -> torch.device:
     if name.lower() not in present and f"{name.lower()}:0" not in present:
         raise InputError(f"device {name!r} is not available; choose auto, {', '.join(present)}")
     return torch.device(name.lower())
+
+
+@contextmanager
+def seeded(seed: int, device: torch.device | None = None) -> Iterator[None]:
+    """Fix what initialisation and dropout draw, and leave the caller's generators as they were."""
+    on_gpu = [device] if device and device.type == "cuda" else []
+    with torch.random.fork_rng(on_gpu):
+        torch.default_generator.manual_seed(seed)
+        for gpu in on_gpu:
+            with torch.cuda.device(gpu):
+                torch.cuda.manual_seed(seed)
+        yield
 
 
 def keep_freed_memory() -> None:

@@ -9,11 +9,16 @@ from alfbench import registry, tensors
 from alfbench_baselines.learners import nearest_mean_lookahead
 from support import real_batch, real_features, squared_distances
 
-HEADS = list(registry.registered("learner"))
+HEADS = {
+    **{n: {} for n in ("nearest-mean", "mahalanobis", "mahalanobis-upstream", "svm", "logistic")},
+    "normalised-mean": {"transform": "l2n"},
+    "linear": {"mask": True},
+    "cosine": {"epochs": 3},
+}
 
 
 def logits_of(name, support, labels, queries, ways=5):
-    head = registry.load("learner", name).head
+    head = registry.load("learner", name).head(**HEADS[name]).requires_grad_(False)
     return head.logits(support[None], torch.tensor([labels]), queries[None], ways)[0].numpy()
 
 
@@ -58,9 +63,9 @@ def test_a_class_without_a_label_is_never_predicted(name, labels):
 def test_support_is_grouped_by_label_and_queries_are_independent(name):
     [points], labels = real_features(1), [4, 0, 3, 0, 1]
     logits = logits_of(name, points[:5], labels, points[5:80])
-    np.testing.assert_allclose(
-        logits, logits_of(name, points[:5].flip(0), labels[::-1], points[5:80])
-    )
+    reversed_support = logits_of(name, points[:5].flip(0), labels[::-1], points[5:80])
+    # The order of the support decides what falls in which of SGD's batches.
+    np.testing.assert_allclose(logits, reversed_support, atol=0.05 if name == "cosine" else 1e-9)
     np.testing.assert_allclose(logits[:1], logits_of(name, points[:5], labels, points[5:6]))
 
 
@@ -69,10 +74,10 @@ def assert_lookahead_is_a_refit(batch, size):
     counts = batch.query_lookahead(support)
     for candidate in range(size, counts.shape[1]):
         added = torch.cat([support, torch.full((len(support), 1), candidate)], dim=1)
-        assert torch.equal(counts[:, candidate], batch.correct(added, batch.queries))
+        assert torch.equal(counts[:, candidate], batch.points(added, batch.queries))
 
 
-@pytest.mark.parametrize("name", HEADS)
+@pytest.mark.parametrize("name", sorted(HEADS.keys() - {"cosine"}))
 @pytest.mark.parametrize("size", [0, 1, 2, 5, 14])
 @pytest.mark.parametrize(("dim", "imbalance"), [(256, None), (8, 0.5)])
 def test_lookahead_equals_a_refit_per_candidate(name, size, dim, imbalance):
@@ -100,9 +105,9 @@ def test_lookahead_in_float32_seldom_rounds_a_tie_the_other_way(name):
 @pytest.mark.parametrize("scale", [1, 1e2, 1e4])
 def test_mahalanobis_is_right_on_large_features(scale):
     single, double = (real_batch(2, "mahalanobis", d) for d in (torch.float32, torch.float64))
-    single.features = single.features * scale
-    double.features, support = single.features.double(), torch.arange(15).repeat(2, 1)
-    assert torch.equal(*(batch.correct(support, batch.queries) for batch in (single, double)))
+    single.inputs = single.inputs * scale
+    double.inputs, support = single.inputs.double(), torch.arange(15).repeat(2, 1)
+    assert torch.equal(*(batch.points(support, batch.queries) for batch in (single, double)))
     assert (
         single.query_lookahead(support) == double.query_lookahead(support)
     ).float().mean() > 0.99

@@ -109,7 +109,7 @@ def test_a_wide_beam_finds_the_exhaustive_optimum(head, by_class):
 def test_swapping_is_never_below_greedy_and_often_above():
     batch = real_batch(20, dtype=torch.float32)
     greedy, swapped = (
-        batch.correct(next(method(name)(Search(batch, [10], False))), batch.queries)
+        batch.points(next(method(name)(Search(batch, [10], False))), batch.queries)
         for name in ("oracle-single", "oracle-swap")
     )
     assert (swapped >= greedy).all()

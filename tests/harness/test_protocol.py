@@ -37,7 +37,7 @@ def test_every_cell_can_be_rescored_from_its_picks(suite, initial, per_round):
     assert not results.failures
     data = np.load("blobs.npz")
     plan = alfbench.plan(settings | {"initial": initial})
-    bank, _ = plan.cells[0].stage.source.load(torch.device("cpu"), False)
+    bank = plan.cells[0].stage.source.load(torch.device("cpu"), False).bank
     drawn = alfbench.episodes.draw_episodes(
         bank.class_sizes, plan.cells[0].stage.shape, 0, range(4)
     )
@@ -61,7 +61,7 @@ def test_every_cell_can_be_rescored_from_its_picks(suite, initial, per_round):
         assert row.pick_distance == pytest.approx(np.sqrt(distances.min(1)).mean(), abs=1e-4)
         agreeing = labels[picks][distances.argmin(1)] == labels[pool]
         assert row.pick_agreement == pytest.approx(100 * agreeing.mean())
-        if row.selector in ("oracle-single", "oracle-batch", "oracle-swap"):
+        if row.selector in ("oracle-single", "oracle-batch", "oracle-swap", "oracle-approximate"):
             assert row.heldout == pytest.approx(accuracy(picks, drawn.heldout[row.episode]))
         else:
             assert np.isnan(row.heldout)
@@ -129,7 +129,7 @@ def test_predictions_wait_for_two_classes_and_the_wait_is_charged():
 def test_nothing_hidden_can_be_reached_from_a_pool():
     batch, seen = real_batch(initial=1), []
     list(Labelling(batch, spy(seen, predictions=True), by_class=False).rounds([10]))
-    hidden = (batch.features, batch.pool.labels, batch.queries.features)
+    hidden = (batch.inputs, batch.pool.labels, batch.queries.features)
     storages = {tensor.untyped_storage().data_ptr() for tensor in hidden}
     waiting, visited = seen[:], {}
     while waiting:

@@ -123,7 +123,8 @@ def test_a_killed_run_keeps_its_blocks_and_resumes_to_the_same_results(suite, co
         process.kill()
     assert 0 < len(computed(settings)) <= 8
     resumed = alfbench.run(settings).episodes
-    pd.testing.assert_frame_equal(resumed, alfbench.run(settings, fresh=True).episodes)
+    straight = alfbench.run(settings, fresh=True).episodes
+    pd.testing.assert_frame_equal(resumed.drop(columns="seconds"), straight.drop(columns="seconds"))
 
 
 @pytest.mark.parametrize("imported_before", [False, True])

@@ -11,15 +11,16 @@ import alfbench
 from alfbench import InputError
 from alfbench.data.banks import read_bank
 from alfbench.data.cifar import cifar10
-from alfbench.episodes import Shape, draw_episodes
+from alfbench.network import Network
 from alfbench.streams import Streams
-from alfbench.training.batches import augment, random_support
+from alfbench.training.augmentation import augment
 from alfbench.training.checkpoint import Checkpoint
 from alfbench.training.embedding import embed_images
+from alfbench.training.lessons import random_support
 from alfbench.training.trainer import Trainer
 from alfbench_baselines.backbones.conv4 import conv4
 from alfbench_baselines.learners.protonet import protonet
-from support import command, write_cifar
+from support import command, real_batch, write_cifar
 
 SUITE = {
     "episodes": 5,
@@ -52,7 +53,7 @@ def test_an_interrupted_run_resumes_to_the_same_checkpoint(monkeypatch, stratifi
         if len(updates) == 6:
             raise KeyboardInterrupt
         step(trainer)
-        final.append(trainer.backbone[0][0].weight.detach().clone())
+        final.append(trainer.network.backbone[0][0].weight.detach().clone())
 
     monkeypatch.setattr(Trainer, "step", interrupted)
     with pytest.raises(KeyboardInterrupt):
@@ -67,8 +68,8 @@ def test_an_interrupted_run_resumes_to_the_same_checkpoint(monkeypatch, stratifi
 
 
 def test_the_checkpoint_is_the_best_on_validation_and_not_the_last(monkeypatch):
-    def informative_at_update_four(backbone, images):
-        calls.append(backbone[0][0].weight.detach().clone())
+    def informative_at_update_four(network, images):
+        calls.append(network.backbone[0][0].weight.detach().clone())
         assert images.class_names == ("frog", "horse")
         noise = np.random.default_rng(0).normal(size=(40, 2))
         return noise + np.repeat([[0], [9]], 20, axis=0) * (len(calls) == 2)
@@ -76,8 +77,8 @@ def test_the_checkpoint_is_the_best_on_validation_and_not_the_last(monkeypatch):
     calls = []
     monkeypatch.setattr("alfbench.training.trainer.embed_images", informative_at_update_four)
     checkpoint = Checkpoint.read(train())
-    assert (checkpoint.record.update, checkpoint.record.validation_accuracy) == (4, 100)
-    assert torch.equal(checkpoint.weights["0.0.weight"], calls[1])
+    assert (checkpoint.record.update, checkpoint.record.validation_score) == (4, 100)
+    assert torch.equal(checkpoint.weights["backbone.0.0.weight"], calls[1])
 
 
 def test_a_finished_checkpoint_is_never_replaced():
@@ -131,15 +132,16 @@ def test_a_damaged_checkpoint_is_refused_by_name():
 
 
 def test_an_images_features_do_not_depend_on_its_batch():
-    [images], backbone = cifar10.load(Path("data"), "test"), conv4()
+    [images] = cifar10.load(Path("data"), "test")
+    backbone = Network(conv4.build(32), protonet.head(), 32, True)
     alone, among = embed_images(backbone, images.first(1)), embed_images(backbone, images)
     np.testing.assert_allclose(alone, among[::20], atol=1e-6)
 
 
 def test_only_a_stratified_support_has_equal_class_counts():
-    episodes = draw_episodes(np.full(5, 50), Shape(5, 40, 1, initial=2), 0, range(20))
+    batch = real_batch(20, pool=40, initial=2)
     for stratified in (True, False):
-        _, labels = random_support(episodes, stratified)
+        labels = batch.labelled(random_support(batch, stratified)).labels
         assert labels.shape == (20, 10)
         assert (np.sort(labels) == np.repeat(range(5), 2)).all() == stratified
 

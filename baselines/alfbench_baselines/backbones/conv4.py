@@ -2,12 +2,15 @@
 
 from torch import nn
 
+from alfbench import Backbone
 
-def conv4(channels: int = 64) -> nn.Module:
-    """Gives 4 × `channels` features for images of 32 pixels, and 25 × for 84."""
-    return nn.Sequential(
-        *(_block(inputs, channels) for inputs in (3, channels, channels, channels)), nn.Flatten()
-    )
+_FROM_LEARN2LEARN = {r"^features\.": "", r"\.conv\.": ".0.", r"\.normalize\.": ".1."}
+
+
+def conv_blocks(channels: int, count: int = 4) -> nn.Sequential:
+    """Four give 4 × `channels` features for images of 32 pixels, and 25 × for 84."""
+    blocks = [_block(channels if number else 3, channels) for number in range(count)]
+    return nn.Sequential(*blocks)
 
 
 def _block(inputs: int, channels: int) -> nn.Module:
@@ -18,3 +21,13 @@ def _block(inputs: int, channels: int) -> nn.Module:
     nn.init.uniform_(norm.weight)
     # Pooling and ReLU commute, and this order leaves ReLU a quarter of the work.
     return nn.Sequential(convolution, norm, nn.MaxPool2d(2), nn.ReLU())
+
+
+def _conv4(name: str, channels: int) -> Backbone:
+    summary = f"Four convolutional blocks of {channels} channels"
+    return Backbone(
+        name, summary, lambda side: conv_blocks(channels), foldable=True, renames=_FROM_LEARN2LEARN
+    )
+
+
+conv4, conv4_32 = _conv4("conv4", 64), _conv4("conv4-32", 32)

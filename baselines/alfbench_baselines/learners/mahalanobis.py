@@ -4,7 +4,7 @@ A logit is -(z - μ_c)ᵀ Q_c⁻¹ (z - μ_c), where Q_c = λ Σ_c + (1 - λ) Σ
 head depend on the scale of the features.
 """
 
-from dataclasses import dataclass
+from functools import partial
 
 import torch
 from jaxtyping import Float, Int
@@ -17,11 +17,16 @@ from alfbench_baselines.toolbox.covariance import Scatter
 FLOAT32_VARIANCE = 1e3  # in all dimensions together; above it, lookaheads need float64
 
 
-@dataclass(frozen=True)
 class Mahalanobis(Head):
-    # A class of one has no covariance. The authors' code gives every entry of it the variance
-    # across that one example's coordinates; by default it is zero.
-    coordinate_variance: bool = False
+    """A class of one has no covariance.
+
+    With `coordinate_variance`, as in the authors' code, every entry of it is the variance across
+    that one example's coordinates. By default it is zero.
+    """
+
+    def __init__(self, *, coordinate_variance: bool = False) -> None:
+        super().__init__()
+        self.coordinate_variance = coordinate_variance
 
     def logits(
         self,
@@ -58,8 +63,8 @@ class Mahalanobis(Head):
         return MahalanobisLookahead(pool, targets, ways)
 
 
-mahalanobis = Learner("Simple CNAPS's Mahalanobis head, on a features file", Mahalanobis())
+mahalanobis = Learner("Simple CNAPS's Mahalanobis head alone", Mahalanobis)
 mahalanobis_upstream = Learner(
     "The same, with the authors' code's covariance for a class of one",
-    Mahalanobis(coordinate_variance=True),
+    partial(Mahalanobis, coordinate_variance=True),
 )

@@ -32,4 +32,4 @@ class NearestMean(Head):
         return NearestMeanLookahead(pool, targets, ways)
 
 
-nearest_mean = Learner("The nearest class mean, on a features file", NearestMean())
+nearest_mean = Learner("The nearest class mean, as a head alone", NearestMean)

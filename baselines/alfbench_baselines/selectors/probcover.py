@@ -16,29 +16,48 @@ from alfbench_baselines.toolbox.farthest import FREE, distance_to_nearest, farth
 from alfbench_baselines.toolbox.k_means import k_means
 
 
-def purity_radius(geometry: Geometry, ways: int, purity: float) -> Float[Tensor, " episode"]:
-    """The largest squared radius at which a share `purity` of balls hold one k-means cluster."""
-    size = geometry.features.shape[1]
-    count = min(ways, size)
+def _to_other_cluster(geometry: Geometry, ways: int) -> Float[Tensor, "episode pool"]:
+    """Squared. A ball is pure, holding one k-means cluster, while its radius is below this."""
+    count = min(ways, geometry.features.shape[1])
     assignment = k_means(geometry, count, pairwise=True).assignment
     barriers = one_hot(assignment, count, geometry.features.dtype)
     barriers = take(barriers.masked_fill_(barriers > 0, torch.inf), assignment)
-    to_other_cluster = barriers.add_(geometry.pairwise).amin(2)
+    return barriers.add_(geometry.pairwise).amin(2)
+
+
+def purity_radius(geometry: Geometry, ways: int, purity: float) -> Float[Tensor, " episode"]:
+    """The largest squared radius at which a share `purity` of balls are pure."""
+    size = geometry.features.shape[1]
     impure = int((1 - purity) * size + 1e-9)
-    return to_other_cluster.kthvalue(min(impure + 1, size), dim=1).values
+    return geometry.shared(_to_other_cluster, ways).kthvalue(min(impure + 1, size), dim=1).values
+
+
+def squared_radius(pool: Pool, radius: float | None, purity: float, normalise: bool) -> Tensor:
+    """It broadcasts against `[episode, pool, pool]`."""
+    if radius is not None:
+        return pool.features.new_tensor(radius).square()
+    if pool.validation is not None:
+        validation = pool.validation.normalised(normalise)
+        return validation.shared(purity_radius, pool.ways, purity).median()
+    return pool.geometry.normalised(normalise).shared(purity_radius, pool.ways, purity)[
+        :, None, None
+    ]
 
 
 def _coverage(pool: Pool, radius: float | None, purity: float, normalise: bool) -> Coverage:
-    geometry = pool.geometry.normalised(normalise)
-    if radius is not None:
-        limit = geometry.features.new_tensor(radius).square()
-    elif pool.validation is not None:
-        validation = pool.validation.normalised(normalise)
-        limit = validation.shared(purity_radius, pool.ways, purity).median()
-    else:
-        limit = geometry.shared(purity_radius, pool.ways, purity)[:, None, None]
-    balls = torch.lt(geometry.pairwise, limit, out=torch.empty_like(geometry.pairwise))
-    return Coverage(balls, pool.labelled)
+    distances = pool.geometry.normalised(normalise).pairwise
+    limit = squared_radius(pool, radius, purity, normalise)
+    return Coverage(torch.lt(distances, limit, out=torch.empty_like(distances)), pool.labelled)
+
+
+def ball_purity(
+    pool: Pool, *, radius: float | None, purity: float, normalise: bool
+) -> Float[Tensor, " episode"]:
+    """The share of the pool's balls that are pure, in percent."""
+    reach = pool.geometry.normalised(normalise).shared(_to_other_cluster, pool.ways)
+    return 100 * (
+        reach[..., None] >= squared_radius(pool, radius, purity, normalise)
+    ).double().mean((1, 2))
 
 
 def uncovered_in_ball(
@@ -47,7 +66,7 @@ def uncovered_in_ball(
     return _coverage(pool, radius, purity, normalise).gains
 
 
-@traits(read_only=True, pairwise=True, scores=uncovered_in_ball)
+@traits(read_only=True, pairwise=True, scores=uncovered_in_ball, diagnostic=ball_purity)
 def probcover(
     pool: Pool,
     budget: int,

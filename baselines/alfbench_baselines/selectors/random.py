@@ -10,7 +10,7 @@ def noise(pool: Pool) -> Float[Tensor, "episode pool"]:
     return pool.uniform(pool.features.shape[1])
 
 
-@traits(read_only=True, scores=noise)
+@traits(blind=True, read_only=True, scores=noise)
 def random(pool: Pool, budget: int) -> Int[Tensor, "episode budget"]:
     """Uniform picks, without replacement."""
     return pool.random(budget)

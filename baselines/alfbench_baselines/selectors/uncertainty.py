@@ -36,19 +36,31 @@ def doubt_scores(pool: Pool) -> Scores:
     return _runners_up(pool).sum(1)
 
 
-@traits(predictions=True, read_only=True, scores=entropy_scores)
+@traits(predictions=True, blind=True, read_only=True, scores=entropy_scores)
 def entropy(pool: Pool, budget: int) -> Int[Tensor, "episode budget"]:
     """The predictions of highest entropy."""
     return pool.top(entropy_scores(pool), budget)
 
 
-@traits(predictions=True, read_only=True, scores=margin_scores)
+@traits(predictions=True, blind=True, read_only=True, scores=margin_scores)
 def margin(pool: Pool, budget: int) -> Int[Tensor, "episode budget"]:
     """The smallest gaps between the two likeliest classes."""
     return pool.top(margin_scores(pool), budget)
 
 
-@traits(predictions=True, read_only=True, scores=doubt_scores)
+@traits(predictions=True, blind=True, read_only=True, scores=doubt_scores)
 def least_confidence(pool: Pool, budget: int) -> Int[Tensor, "episode budget"]:
     """The lowest probabilities of the likeliest class."""
     return pool.top(doubt_scores(pool), budget)
+
+
+@traits(predictions=True, prior=True, blind=True, read_only=True)
+def entropy_prior_head(pool: Pool, budget: int) -> Int[Tensor, "episode budget"]:
+    """`entropy`, starting from the learner's trained head in place of random picks."""
+    return entropy(pool, budget)
+
+
+@traits(predictions=True, prior=True, blind=True, read_only=True)
+def margin_prior_head(pool: Pool, budget: int) -> Int[Tensor, "episode budget"]:
+    """`margin`, starting from the learner's trained head in place of random picks."""
+    return margin(pool, budget)

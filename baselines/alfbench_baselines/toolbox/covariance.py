@@ -25,7 +25,9 @@ class Scatter:
         self.size = support.shape[1]
         self.origin = support.sum(1, keepdim=True) / max(self.size, 1)
         centred = support - self.origin
-        spanned = centred if also_span is None else torch.cat([centred, also_span], dim=1)
+        # Centred, the others span the first; and QR's gradient needs full rank.
+        spanned = centred[:, 1:] if self.size > 1 else centred
+        spanned = spanned if also_span is None else torch.cat([spanned, also_span], dim=1)
         self.basis = torch.linalg.qr(spanned.mT).Q
 
         # The identity must survive beside large variances, so the small matrices are float64.
@@ -43,7 +45,7 @@ class Scatter:
         """Coordinates within the span, and the remainder outside it."""
         centred = features - self.origin
         inside = centred @ self.basis
-        return inside, centred.baddbmm_(inside, self.basis.mT, alpha=-1)
+        return inside, centred.baddbmm(inside, self.basis.mT, alpha=-1)
 
     def class_covariances(
         self, extra_in_class: int = 0, extra_in_all: int = 0

@@ -11,6 +11,10 @@ from alfbench.cli.options import Data, Device
 
 app = typer.Typer()
 
+Backbone = Annotated[
+    str | None, typer.Option(help="A registered backbone, a timm name, or a .py file of your own.")
+]
+
 
 @app.command()
 def train(
@@ -19,15 +23,19 @@ def train(
     out: Annotated[Path | None, typer.Option(help="Default: in alfbench's folder.")] = None,
     data: Data = None,
     recipe: str = "quick",
+    backbone: Backbone = None,
     stratified: Annotated[
         bool,
         typer.Option("--stratified/--unstratified", help="Equal class counts in each support."),
     ] = True,
+    picker: Annotated[
+        str | None, typer.Option(help="A selector to choose the supports. Default: at random.")
+    ] = None,
     updates: Annotated[int | None, typer.Option(help="Default: the recipe's.")] = None,
     seed: int = 0,
     device: Device = "auto",
 ) -> None:
-    """Train a learner's backbone. Run it again to resume."""
+    """Train a learner. Run it again to resume."""
     from alfbench.training.checkpoint import Checkpoint
 
     path = alfbench.train(
@@ -36,22 +44,28 @@ def train(
         out=out,
         data=data,
         recipe=recipe,
+        backbone=backbone,
         stratified=stratified,
+        picker=picker,
         updates=updates,
         seed=seed,
         device=device,
         progress=True,
     )
     record = Checkpoint.read(path).record
-    print(f"{path}: {record.validation_accuracy:.1f}% on validation, at update {record.update}")
+    unit = "%" if record.metric == "accuracy" else f" {record.metric}"
+    print(f"{path}: {record.validation_score:.1f}{unit} on validation, at update {record.update}")
     chosen = json.dumps(str(path.absolute()))
     print(f"To use it in a suite: learners: [{{{record.learner}: {{checkpoint: {chosen}}}}}]")
 
 
 @app.command()
 def embed(
-    checkpoint: Path,
     out: Annotated[Path, typer.Option(help="The features file to write, as .npz.")],
+    checkpoint: Annotated[
+        Path | None, typer.Argument(help="Leave it out for a pretrained --backbone.")
+    ] = None,
+    backbone: Backbone = None,
     dataset: Annotated[str | None, typer.Option(help="Default: the one trained on.")] = None,
     split: Annotated[str, typer.Option(help="train, val, test or all.")] = "test",
     data: Data = None,
@@ -63,6 +77,7 @@ def embed(
     path = alfbench.embed(
         checkpoint,
         out,
+        backbone=backbone,
         dataset=dataset,
         split=split,
         data=data,

@@ -8,9 +8,9 @@ from jaxtyping import Int
 from pydantic import Field
 from torch import Tensor
 
+from alfbench.batch import Batch, Support
 from alfbench.lookahead import Lookahead
 from alfbench.oracles.search import Search
-from alfbench.protocol import Support
 from alfbench.selector_traits import traits
 from alfbench.streams import Streams
 from alfbench.tensors import take
@@ -36,14 +36,37 @@ def oracle_batch(
         yield beams[:, 0]
 
 
-def greedy(search: Search, lookahead: Lookahead) -> Iterator[Support]:
-    """Ties go to the lowest position of the shuffled pool."""
+def held_fixed_points(batch: Batch, support: Support) -> Int[Tensor, "episode pool"]:
+    return _held_fixed(batch, support)(support)
+
+
+@traits(sees_queries=True, scores=held_fixed_points)
+def oracle_approximate(search: Search) -> Iterator[Support]:
+    """Approximates `oracle-single`: a learner's features stay fixed within each round."""
     support = search.batch.initial
     for size in search.sizes:
-        while support.shape[1] < size:
-            best = search.options(lookahead, support, size).argmax(1, keepdim=True)
-            support = torch.cat([support, best], dim=1)
+        support = _extended(search, _held_fixed(search.batch, support), support, size)
         yield support
+
+
+def _held_fixed(batch: Batch, support: Support) -> Lookahead:
+    labelled, ways = batch.labelled(support), batch.shape.ways
+    return batch.head.lookahead_held_fixed(labelled, batch.pool, batch.queries, ways)
+
+
+def greedy(search: Search, lookahead: Lookahead) -> Iterator[Support]:
+    support = search.batch.initial
+    for size in search.sizes:
+        support = _extended(search, lookahead, support, size)
+        yield support
+
+
+def _extended(search: Search, lookahead: Lookahead, support: Support, size: int) -> Support:
+    """Ties go to the lowest position of the shuffled pool."""
+    while support.shape[1] < size:
+        best = search.options(lookahead, support, size).argmax(1, keepdim=True)
+        support = torch.cat([support, best], dim=1)
+    return support
 
 
 def _best_extensions(

@@ -6,9 +6,8 @@ from dataclasses import dataclass
 from jaxtyping import Int
 from torch import Tensor
 
-from alfbench.batch import Batch
+from alfbench.batch import Batch, Support
 from alfbench.lookahead import Lookahead
-from alfbench.protocol import Support
 from alfbench.tensors import one_hot
 
 
@@ -26,7 +25,7 @@ class Search:
         """What each candidate scores on the way to `size` labels, or -1 where it is not allowed."""
         counts = lookahead(support).scatter_(1, support, -1)
         if self.by_class:
-            labels, ways = self.batch.pool.labels, self.batch.shape.ways
+            labels, ways = self.batch.classes, self.batch.shape.ways
             held = one_hot(labels.gather(1, support), ways, labels.dtype).sum(2)
             counts.masked_fill_((held >= size // ways).gather(1, labels), -1)
         return counts

@@ -6,10 +6,10 @@ from typing import Annotated
 import torch
 from pydantic import Field
 
+from alfbench.batch import Support
 from alfbench.lookahead import Examples, Lookahead
 from alfbench.oracles.beam import greedy
 from alfbench.oracles.search import Search
-from alfbench.protocol import Support
 from alfbench.selector_traits import traits
 
 Sweeps = Annotated[int, Field(ge=0, le=1000)]
@@ -36,7 +36,7 @@ def _improved(
             if torch.equal(before, support):
                 break
         # A closed form may round a near tie the other way, so the head has the last word.
-        better = search.batch.correct(support, targets) >= search.batch.correct(start, targets)
+        better = search.batch.points(support, targets) >= search.batch.points(start, targets)
         yield torch.where(better[:, None], support, start)
 
 

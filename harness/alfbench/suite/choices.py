@@ -1,103 +1,77 @@
-"""From a suite's names and options to the learners and methods that they stand for."""
+"""From a suite's entry for a selector or a bound to the methods that it stands for."""
 
-import json
+import math
 from collections.abc import Callable
-from dataclasses import dataclass
-from inspect import Parameter, unwrap
-from pathlib import Path
-from types import SimpleNamespace
-from typing import Any, get_type_hints
-
-from pydantic import PydanticUserError, TypeAdapter, ValidationError
+from dataclasses import replace
+from itertools import product
+from typing import Any
 
 from alfbench import registry
 from alfbench.errors import InputError
 from alfbench.hashing import code_digest
-from alfbench.learner import Head, Learner
-from alfbench.method import Method, settable
-from alfbench.selector_file import load_selector_file
+from alfbench.method import Method, Sweep, settable
+from alfbench.selector_file import batched_form, load_selector_file
 from alfbench.suite.document import Document, Place
 from alfbench.suite.loading import is_file_name
-from alfbench.suite.schema import BadKey, Choice, LearnerOptions, known_keys, located
+from alfbench.suite.parameters import checked, labelled, swept
+from alfbench.suite.schema import Choice
 
-
-@dataclass(frozen=True, eq=False)
-class ChosenLearner:
-    label: str
-    name: str
-    learner: Learner
-    head: Head
-    head_name: str
-    checkpoints: tuple[Path, ...]
-
-
-def choose_learner(choice: Choice, document: Document, place: Place) -> ChosenLearner:
-    try:
-        options = LearnerOptions.model_validate(choice.options)
-    except ValidationError as error:
-        raise located(error, document, *place, choice.name) from None
-    name, head_name = choice.name.lower(), (options.head or choice.name).lower()
-    with document.at(*place, choice.name):
-        learner = registry.load("learner", name)
-        if learner.backbone is None and (options.head or options.checkpoint):
-            raise InputError("this is a head alone, so it takes neither `head` nor `checkpoint`")
-        head = registry.load("learner", head_name).head
-    label = options.name or (f"{name}+{head_name}" if options.head else name)
-    checkpoints = tuple(map(document.path, options.checkpoint))
-    return ChosenLearner(label, name, learner, head, head_name, checkpoints)
+MAX_SWEEP = 1000
 
 
 def choose_method(choice: Choice, document: Document, place: Place) -> Method:
-    name = choice.name.lower()
-    is_bound = name in registry.registered("bound")
     with document.at(*place):
-        if is_file_name(name):
-            path = document.path(choice.name)
-            name = path.stem
-            if not path.is_file():
-                raise InputError(f"{path}: no such selector file")
-            if name.lower() in registry.registered("selector") | registry.registered("bound"):
-                raise InputError(f"{path}: its results would pass for {name}'s; rename the file")
-            function, code = load_selector_file(path)
-        else:
-            function = registry.load("bound" if is_bound else "selector", name)
-            code = f"{code_digest(function.__module__)}:{name}"
-    given = _parameters(function, choice.options, document, (*place, choice.name))
-    defaults = {key: parameter.default for key, parameter in settable(function).items()}
-    settings = ", ".join(f"{key}={_written(value)}" for key, value in sorted(given.items()))
-    return Method(
-        f"{name}({settings})" if given else name, function, defaults | given, is_bound, code
-    )
+        method = _find(choice.name, document)
+    return _configured(method, choice.options, document, (*place, choice.name))
 
 
-def _parameters(
-    function: Callable[..., Any], options: dict[str, Any], document: Document, place: Place
-) -> dict[str, Any]:
-    """A function's signature is its configuration: annotations give the types and ranges."""
-    declared = settable(function)
-    try:
-        given = known_keys(options, list(declared), "parameter")
-    except BadKey as error:
-        raise document.error((*place, error.key), str(error)) from None
-    for key, parameter in declared.items():
-        if key not in given and parameter.default is Parameter.empty:
-            raise document.error(place, f"its parameter {key!r} needs a value")
-        if key in given:
-            try:
-                given[key] = _validator(function, parameter).validate_python(given[key])
-            except ValidationError as error:
-                raise located(error, document, *place, key) from None
-    return given
+def choose_methods(choice: Choice, document: Document, place: Place) -> list[Method]:
+    """One for each combination of the values that are listed for its parameters."""
+    with document.at(*place):
+        method, here = _find(choice.name, document), (*place, choice.name)
+    single, lists = swept(method.function, choice.options, document, here)
+    if (size := math.prod(map(len, lists.values()))) > MAX_SWEEP:
+        raise document.error(here, f"it sweeps {size:,} settings; the limit is {MAX_SWEEP:,}")
+    methods = []
+    for values in product(*lists.values()):
+        options = single | dict(zip(lists, values, strict=True))
+        methods.append(_configured(method, options, document, here))
+        if lists:
+            axis, parameters = next(iter(lists)), methods[-1].parameters
+            rest = labelled(method.label, {key: parameters[key] for key in options if key != axis})
+            methods[-1] = replace(methods[-1], sweep=Sweep(rest, axis, parameters[axis]))
+    return methods
 
 
-def _validator(function: Callable[..., Any], parameter: Parameter) -> TypeAdapter[Any]:
-    try:
-        alone = SimpleNamespace(__annotations__={"value": parameter.annotation})
-        hints = get_type_hints(alone, unwrap(function).__globals__, include_extras=True)
-        return TypeAdapter(hints["value"])
-    except (NameError, AttributeError, PydanticUserError):  # no annotation that can be checked
-        return TypeAdapter(Any)
+def _find(written: str, document: Document) -> Method:
+    name = written.lower()
+    if is_file_name(name):
+        path = document.path(written)
+        if not path.is_file():
+            raise InputError(f"{path}: no such selector file")
+        if path.stem.lower() in registry.registered("selector") | registry.registered("bound"):
+            raise InputError(f"{path}: its results would pass for {path.stem}'s; rename the file")
+        function, code = load_selector_file(path)
+        return Method(path.stem, function, code=code)
+    if name in registry.registered("bound"):
+        function = registry.load("bound", name)
+        return Method(name, function, is_bound=True, code=_code(function, name))
+    if ":" in name:
+        library, _, member = written.partition(":")
+        function = registry.load("selector_library", library)(member)
+        name = f"{library.lower()}:{member}"
+    else:
+        function = registry.load("selector", name)
+    return Method(name, batched_form(function, name), code=_code(function, name))
 
 
-def _written(value: Any) -> str:
-    return value if isinstance(value, str) else json.dumps(value, default=str)
+def _code(function: Callable[..., Any], name: str) -> str:
+    return f"{code_digest(function.__module__)}:{name}"
+
+
+def _configured(
+    method: Method, options: dict[str, Any], document: Document, place: Place
+) -> Method:
+    given = checked(method.function, options, document, place)
+    defaults = {key: parameter.default for key, parameter in settable(method.function).items()}
+    return replace(method, label=labelled(method.label, given), parameters=defaults | given)

@@ -7,6 +7,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from alfbench.data.finding import dataset_names
 from alfbench.errors import InputError, unknown_name
 from alfbench.registry import registered
 from alfbench.suite.document import Document, read_document
@@ -60,10 +61,10 @@ def _locate(path: Path) -> Path:
 
 def _check_names(suite: Suite, document: Document) -> None:
     """Done before anything heavy is imported, so that a misspelling is reported at once."""
-    datasets = [None if entry.features else entry.images or entry.name for entry in suite.datasets]
-    selectors = [None if is_file_name(choice.name) else choice.name for choice in suite.selectors]
+    datasets = [None if entry.features or entry.path else entry.source for entry in suite.datasets]
+    selectors = [None if is_file_name(c.name) or ":" in c.name else c.name for c in suite.selectors]
     for kind, names, valid in (
-        ("dataset", datasets, registered("dataset")),
+        ("dataset", datasets, dataset_names()),
         ("learner", [choice.name for choice in suite.learners], registered("learner")),
         ("selector", selectors, registered("selector") | registered("bound")),
     ):

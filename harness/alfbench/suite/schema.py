@@ -82,36 +82,6 @@ class Section(BaseModel, coerce_numbers_to_str=True):
         return known_keys(given, list(cls.model_fields), "field")
 
 
-class DatasetEntry(Section):
-    name: Text
-    features: Text | None = None
-    validation: Text | None = None
-    images: Text | None = None
-    path: Text | None = None
-    split: Annotated[str, _one_of("split", ("test", "val", "all"))] = "test"
-    # These take the place of the suite's own.
-    ways: Ways | None = None
-    pool: CountOrAll | None = None
-    queries: CountOrAll | None = None
-    heldout: Count | None = None
-    imbalance: Concentration | None = None
-
-    @model_validator(mode="after")
-    def _one_kind(self) -> Self:
-        foreign = ("images", "path", "split") if self.features else ("validation",)
-        for key in foreign:
-            if getattr(self, key) != type(self).model_fields[key].default:
-                raise BadKey(key, f"goes only {'without' if self.features else 'with'} `features`")
-        return self
-
-    @property
-    def label(self) -> str:
-        """Figures on other classes than the test ones must not pass for test figures."""
-        name = self.name if self.features or self.images else self.name.lower()
-        suffix = "" if self.split == "test" else f"-{self.split}"
-        return name.removesuffix(suffix) + suffix
-
-
 class Choice(BaseModel, coerce_numbers_to_str=True):
     """A name, or `{name: {option: value}}`."""
 
@@ -134,10 +104,69 @@ class Choice(BaseModel, coerce_numbers_to_str=True):
         return {self.name: self.options} if self.options else self.name
 
 
+class DatasetEntry(Section):
+    name: Text
+    features: Text | None = None
+    validation: Text | None = None
+    images: Text | None = None
+    path: Text | None = None
+    split: Annotated[str, _one_of("split", ("test", "val", "intra", "all"))] = "test"
+    # These take the place of the suite's own.
+    ways: Ways | None = None
+    pool: CountOrAll | None = None
+    queries: CountOrAll | None = None
+    heldout: Count | None = None
+    imbalance: Concentration | None = None
+    learners: Annotated[list[Choice], *Axis] | None = None
+
+    @model_validator(mode="after")
+    def _one_kind(self) -> Self:
+        foreign = ("images", "path", "split") if self.features else ("validation",)
+        for key in foreign:
+            if getattr(self, key) != type(self).model_fields[key].default:
+                raise BadKey(key, f"goes only {'without' if self.features else 'with'} `features`")
+        return self
+
+    @property
+    def source(self) -> str:
+        """The name by which its images are found."""
+        return (self.images or self.name).lower()
+
+    @property
+    def label(self) -> str:
+        """Figures on other classes than the test ones must not pass for test figures."""
+        name = self.name if self.features or self.images else self.name.lower()
+        suffix = "" if self.split == "test" else f"-{self.split}"
+        return name.removesuffix(suffix) + suffix
+
+
 class LearnerOptions(Section):
     name: Text | None = None
     head: Text | None = None
     checkpoint: Annotated[list[Text], BeforeValidator(_listed)] = []
+    backbone: Text | None = None
+    weights: Text | None = None
+    pixels: Annotated[str, _one_of("pixels", ("0-1", "0-255", "imagenet"))] | None = None
+    trained_on: Text | None = None
+    recipe: Text | None = None
+    updates: Positive | None = None
+    seeds: Annotated[list[Count], Field(max_length=100), *Axis] = [0]
+    picker: Choice | None = None
+    transductive: bool = False
+
+    @model_validator(mode="after")
+    def _one_origin(self) -> Self:
+        given = self.model_dump(exclude_defaults=True)
+        origins = [key for key in ("checkpoint", "weights", "recipe") if key in given]
+        if len(origins) > 1:
+            raise BadKey(origins[1], f"cannot go with `{origins[0]}`")
+        needs = {"updates": "recipe", "seeds": "recipe", "picker": "recipe", "pixels": "weights"}
+        for key, needed in needs.items():
+            if key in given and needed not in given:
+                raise BadKey(key, f"goes only with `{needed}`")
+        if len(set(self.seeds)) < len(self.seeds):
+            raise BadKey("seeds", "a seed is listed twice")
+        return self
 
 
 def _named(entry: Any) -> Any:
@@ -163,6 +192,8 @@ class Suite(Section):
         list[Annotated[str, _one_of("stratification", STRATIFICATIONS)]], *Axis
     ] = ["train"]
     selectors: Annotated[list[Choice], *Axis]
+    selector_features: Annotated[list[Choice], *Axis] | None = None
+    published: Annotated[str, _one_of("paper", ("bae2024", "pezeshkpour2020"))] | None = None
 
 
 def located(error: ValidationError, document: Document, *within: str | int) -> Exception:

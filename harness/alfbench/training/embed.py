@@ -3,16 +3,20 @@
 from pathlib import Path
 
 from alfbench import registry
+from alfbench.backbone import find_backbone
+from alfbench.data.finding import find_dataset
 from alfbench.errors import InputError
+from alfbench.model import Frozen, Model, Trained
 from alfbench.tensors import resolve_device
 from alfbench.training.checkpoint import Checkpoint
 from alfbench.training.embedding import embed_to_file
 
 
 def embed(
-    checkpoint: str | Path,
+    checkpoint: str | Path | None,
     out: str | Path,
     *,
+    backbone: str | None = None,
     dataset: str | None = None,
     split: str = "test",
     data: str | Path | None = None,
@@ -21,18 +25,28 @@ def embed(
     device: str = "auto",
     progress: bool = False,
 ) -> Path:
-    """Write a features file for one split: by default, the test classes of the training set."""
-    checkpoint, out = Path(checkpoint), Path(out)
+    """Write a features file for one split: by default, the test classes of the training set.
+
+    With no checkpoint, `backbone` must come with weights of its own.
+    """
+    out, target, path = Path(out), resolve_device(device), Path(data) if data else None
     if out.suffix.lower() != ".npz":
         raise InputError(f"{out}: the name of a features file ends in .npz")
     if per_class is not None and per_class < 1:
         raise InputError(f"images per class must be at least 1, not {per_class}")
-    record, target = Checkpoint.read(checkpoint).record, resolve_device(device)
-    learner = registry.load("learner", record.learner)
-    source = registry.load("dataset", dataset or record.dataset)
-    [images] = source.load(Path(data) if data else None, split.lower())
+    own = find_backbone(backbone) if backbone else None
+    model: Model
+    if checkpoint:
+        record = Checkpoint.read(Path(checkpoint)).record
+        model = Trained.stored(Path(checkpoint), record, own)
+        dataset = dataset or record.dataset
+    elif own and own.ready and dataset:
+        model = Frozen(own, own.side or find_dataset(dataset, path).side)
+    else:
+        raise InputError("name a checkpoint, or a pretrained --backbone and a --dataset")
+    [images] = find_dataset(dataset, path).load(path, split.lower())
     images = images.first(per_class) if per_class else images
-    embed_to_file(
-        learner, checkpoint, images, out, device=target, progress=progress, compact=compact
-    )
+    provenance = {"dataset": dataset.lower(), **model.provenance()}
+    network = model.plain(registry.load("learner", "nearest-mean").head()).to(target)
+    embed_to_file(network, images, out, provenance, progress=progress, compact=compact)
     return out
