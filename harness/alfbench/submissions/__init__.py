@@ -1,0 +1,1 @@
+"""The way to the leaderboard: the selectors' contract, submitting, and verifying."""
