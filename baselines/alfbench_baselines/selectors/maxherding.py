@@ -1,18 +1,14 @@
 """MaxHerding (Bae, Noh and Sutherland, 2024): ProbCover with a Gaussian in place of the ball."""
 
-from typing import Annotated
-
 from jaxtyping import Float, Int
-from pydantic import Field
 from torch import Tensor
 
 from alfbench import Pool, traits
-from alfbench_baselines.toolbox.coverage import Coverage
+from alfbench_baselines.toolbox.coverage import Coverage, Width, gaussian_kernel
 
 
 def _coverage(pool: Pool, sigma: float, normalise: bool) -> Coverage:
-    distances = pool.geometry.normalised(normalise).pairwise
-    return Coverage(distances.mul(-1 / sigma**2).exp_(), pool.labelled)
+    return Coverage(gaussian_kernel(pool.geometry.normalised(normalise), sigma), pool.labelled)
 
 
 def coverage_gains(pool: Pool, *, sigma: float, normalise: bool) -> Float[Tensor, "episode pool"]:
@@ -21,11 +17,7 @@ def coverage_gains(pool: Pool, *, sigma: float, normalise: bool) -> Float[Tensor
 
 @traits(read_only=True, pairwise=True, scores=coverage_gains)
 def maxherding(
-    pool: Pool,
-    budget: int,
-    *,
-    sigma: Annotated[float, Field(ge=1e-12, le=1e12)] = 1.0,
-    normalise: bool = True,
+    pool: Pool, budget: int, *, sigma: Width = 1.0, normalise: bool = True
 ) -> Int[Tensor, "episode budget"]:
     """Greedy coverage of the pool under the kernel exp(-distance² / sigma²)."""
     picks, _ = _coverage(pool, sigma, normalise).extend(budget)

@@ -41,13 +41,21 @@ def nearest_to_centres(
     if pool.labelled.shape[1]:
         order = neediest_first(pool, first_max(closeness, 1), distances.shape[1])
         closeness = take(closeness, order[:, :budget])
+    return closest_unused(pool, closeness)
+
+
+def closest_unused(
+    pool: Pool, closeness: Float[Tensor, "episode budget pool"]
+) -> Int[Tensor, "episode budget"]:
+    """Each row in turn takes its highest unused example. This overwrites `closeness`."""
+    if pool.labelled.shape[1]:
         closeness.masked_fill_(pool.is_labelled()[:, None], -torch.inf)
     picks = first_max(closeness, 2)
     # Two centres seldom want one example, so only those episodes take turns.
     clashes = (picks.sort(dim=1).values.diff(dim=1) == 0).any(1).nonzero()[:, 0]
     if len(clashes):
         closeness = closeness[clashes]
-        for centre in range(budget):
+        for centre in range(closeness.shape[1]):
             picks[clashes, centre] = pick = closeness[:, centre].argmax(1)
             closeness[torch.arange(len(pick), device=pick.device), :, pick] = -torch.inf
     return picks
