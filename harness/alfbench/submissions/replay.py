@@ -1,12 +1,11 @@
 """Stored picks, put back through the engine. No other part of this package handles a batch."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from alfbench.batch import Batch
 from alfbench.cells import Cell, Stage
 from alfbench.episodes import Rows
 from alfbench.files import home
@@ -28,22 +27,14 @@ class Replay:
 
     def positions(self, rows: Rows) -> Rows:
         """From rows of the bank's file, as results give picks, to positions in each pool."""
-        pools = np.concatenate([batch.episodes.pool for batch in self._batches()])
+        pools = np.concatenate([batch.episodes.pool for batch in self._run.batches(self._numbers)])
         return (self._run.bank.file_rows[pools][:, None] == rows[..., None]).argmax(2)
 
     def scores(self, cell: Cell, entries: Sequence[Rows]) -> NDArray[np.float64]:
         """As `[entry, episode]`, after a first row for the cell's own selector."""
         parts = []
-        for batch in self._batches():
+        for batch in self._run.batches(self._numbers):
             supports = (torch.as_tensor(picks[batch.numbers]) for picks in entries)
-            correct = [batch.correct(support, batch.queries).numpy() for support in supports]
-            queries = batch.shape.ways * batch.shape.queries
-            own = cell.measure(batch, cell.method)["curve"][:, -1]
-            parts.append(np.array([own, *(100 * count / queries for count in correct)]))
+            scores = [batch.score(support, batch.queries).numpy() for support in supports]
+            parts.append(np.array([cell.measure(batch, cell.method)["curve"][:, -1], *scores]))
         return np.hstack(parts)
-
-    def _batches(self) -> Iterator[Batch]:
-        run, size = self._run, self._run.batch_size
-        for start in self._numbers[::size]:
-            numbers = self._numbers[start : start + size]
-            yield run._batch(run.bank, run._features, run.stage.shape, numbers, None)

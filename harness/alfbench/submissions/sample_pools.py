@@ -49,7 +49,7 @@ def sample_pool(
     positions = torch.arange(labelled).repeat(len(points), 1)
     known = positions % WAYS if labels is None else labels[:, :labelled]
     pool = Pool(Geometry(points, streams), WAYS, positions, known, streams.fork("own"))
-    head = registry.load("learner", "nearest-mean").head
+    head = registry.load("learner", "nearest-mean").head()
     pool.predict = lambda some, labels: head.logits(take(points, some), labels, points, WAYS)
     pool.logits = pool.predict(positions, known) if labelled else None
     return pool
