@@ -99,6 +99,6 @@ def _described(cell: Row, manifest: Manifest) -> Row:
     return cell | {
         "role": method["role"],
         "metric": subject.metric_name,
-        "marks": "; ".join(subject.marks),
+        "marks": "; ".join(dict(subject.marks)),
         "diagnostic_name": method.get("diagnostic"),
     }

@@ -63,7 +63,7 @@ class _Tally:
         for name, scores in setting.scores.items():
             self.sums[name] = self.sums.get(name, 0) + scores[: self.seeds, theirs]
             self.seconds[name] = self.seconds.get(name, 0) + setting.mean(name, "seconds")
-        self.settings.update(list(setting.scores))
+        self.settings.update(setting.finite)
 
     def board(self, scope: Scope, cells: pd.DataFrame) -> Board:
         roles = dict(zip(cells["selector"], cells["role"], strict=True))

@@ -20,7 +20,7 @@ def caption(subjects: Iterable[Subject], title: str, *notes: str) -> Caption:
     """For something that shows all of these data sets and learners."""
     shown, marked = list(subjects), dict[tuple[str, str], list[str]]()
     for subject in shown:
-        for mark in subject.marks.items():
+        for mark in subject.marks:
             marked.setdefault(mark, []).append(str(subject))
     caveats = [
         f"[{mark}{': ' + '; '.join(names) if len(shown) > 1 else ''}] {sentence}"

@@ -13,36 +13,41 @@ from alfbench_reports.contents import chapters
 from alfbench_reports.escaping import spreadsheet
 from alfbench_reports.figures.canvas import Figure
 from alfbench_reports.figures.curves import lay_out
-from alfbench_reports.folder import GATE_FILES, STORED_FILES, StoredRun
+from alfbench_reports.folder import STORED_FILES, StoredRun
 from alfbench_reports.manifest import missing_shards, problems, runs
 from alfbench_reports.rendering import render
 from alfbench_reports.tables.model import Table
 from alfbench_reports.tables.standings import answer, board_name, leaderboard, overall
 
 _FRAMES = ("summary", "curves", "spearman")
-REPORT_FILES = (
-    *(f"{name}.csv" for name in _FRAMES),
-    *("report.html", "tables.tex", "tables.md"),
-    *("latex/all.tex", "latex/table-*.tex", "latex/figure-*.pdf"),
-)
-RESULT_FILES = (*STORED_FILES, *REPORT_FILES, *GATE_FILES)
+_INDEX = "latex/all.tex"  # it names the other files in its folder
+REPORT_FILES = (*(f"{n}.csv" for n in _FRAMES), "report.html", "tables.tex", "tables.md", _INDEX)
+RESULT_FILES = (*STORED_FILES, *REPORT_FILES)
 
 Shown = TypeVar("Shown", bound=Table | Figure)
 
 
 @contextmanager
-def replacing(folder: Path, patterns: Iterable[str]) -> Iterator[Path]:
+def replacing(folder: Path, names: Iterable[str]) -> Iterator[Path]:
     """Yield a staging folder. Nothing in `folder` changes until every file is ready."""
     folder.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(dir=folder, prefix=".") as temporary:
         yield (staging := Path(temporary))
-        (folder / "latex").mkdir(exist_ok=True)
-        for pattern in patterns:
-            fresh = {path.relative_to(staging) for path in staging.glob(pattern)}
-            for name in fresh:
+        (folder / _INDEX).parent.mkdir(exist_ok=True)
+        for name in dict.fromkeys([*names, *_indexed(folder), *_indexed(staging)]):
+            if (staging / name).exists():
                 (staging / name).replace(folder / name)
-            for name in {path.relative_to(folder) for path in folder.glob(pattern)} - fresh:
-                (folder / name).unlink()
+            else:
+                (folder / name).unlink(missing_ok=True)
+
+
+def _indexed(folder: Path) -> list[str]:
+    index = (folder / _INDEX).read_bytes() if (folder / _INDEX).exists() else b""
+    return [
+        f"latex/{name.decode()}.{suffix}"
+        for kind, suffix in ((b"table", "tex"), (b"figure", "pdf"))
+        for name in re.findall(rb"\{(%s-[a-z0-9-]+)\}" % kind, index)
+    ]
 
 
 def write_report(run: StoredRun, folder: Path) -> Analysis:
@@ -82,7 +87,7 @@ def _documents(analysis: Analysis, run: StoredRun) -> Iterator[tuple[str, bytes]
     }
     for name in ("report.html", "tables.md", "tables.tex"):
         yield name, render(name, **content)
-    yield "latex/all.tex", render("all.tex", **content)
+    yield _INDEX, render("all.tex", **content)
     for name, table in named_tables.items():
         yield f"latex/{name}.tex", render("table.tex", table=table, label=name)
     for name, figure in named_figures.items():

@@ -23,7 +23,6 @@ MANIFEST, EPISODES, PROBES, EXHIBIT = STORED_FILES = (
     "probes.parquet",
     "exhibit.json",
 )
-GATE_FILES = ("gate.md", "gate.xml")
 _PARTS = ("suite", "versions", "banks", "selectors", "not_applicable", "failed")
 
 Setting = tuple[str, str, int, str]

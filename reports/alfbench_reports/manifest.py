@@ -68,19 +68,10 @@ class Subject:
         return METRICS[self.metric_name]
 
     @property
-    def marks(self) -> dict[str, str]:
+    def marks(self) -> list[tuple[str, str]]:
         """Each caveat, with the sentence that explains it."""
-        return {m["mark"]: m["note"] for bank in self.banks for m in bank.get("marks") or ()}
-
-    @property
-    def replaced_head(self) -> str | None:
-        """The head that the suite put in place of the learner's own."""
-        for choice in self.suite["learners"]:
-            for name, options in choice.items() if isinstance(choice, dict) else ():
-                head = options.get("head")
-                if head and self.learner == options.get("name", f"{name}+{head}".lower()):
-                    return head
-        return None
+        marks = (mark for bank in self.banks for mark in bank.get("marks") or ())
+        return list(dict.fromkeys((mark["mark"], mark["note"]) for mark in marks))
 
     @property
     def episodes(self) -> dict[str, Any]:

@@ -74,12 +74,30 @@ def _conflicts(first: StoredRun, second: StoredRun) -> Iterable[tuple[str, str]]
 
 
 def _protocol(subject: Subject) -> dict[str, Any]:
-    return subject.episodes | {
-        "episodes": subject.suite["episodes"],
-        "per_round": subject.suite.get("per_round"),
-        "head": subject.replaced_head,
-        "alfbench's version": subject.first("version", subject.manifest["versions"]["alfbench"]),
-    }
+    head = {"head": subject.first("head")} if subject.first("head") else {}
+    return (
+        subject.episodes
+        | head
+        | {
+            "episodes": subject.suite["episodes"],
+            "per_round": subject.suite.get("per_round"),
+            "the learner's options": _options(subject),
+            "alfbench's version": subject.first(
+                "version", subject.manifest["versions"]["alfbench"]
+            ),
+        }
+    )
+
+
+def _options(subject: Subject) -> list[dict[str, Any]]:
+    """Those of a learner with a name of the user's. Any other's label spells its head out."""
+    choices = (choice for choice in subject.suite["learners"] if isinstance(choice, dict))
+    return [
+        {key: value for key, value in options.items() if key != "checkpoint"} | {"learner": name}
+        for choice in choices
+        for name, options in choice.items()
+        if options.get("name") == subject.learner
+    ]
 
 
 def _is_whole(run: StoredRun) -> bool:

@@ -34,13 +34,12 @@ def report(folders: Sequence[str | Path], out: str | Path | None = None) -> Repo
         return Report(target, write_report(StoredRun(staging), staging))
 
 
-def _refuse_to_overwrite(folder: Path, patterns: Sequence[str]) -> None:
+def _refuse_to_overwrite(folder: Path, names: Sequence[str]) -> None:
     """Only an earlier merge can be made again from its parts."""
     if folder.is_file():
         raise ResultsError(f"{folder}: is a file, where a folder for the report was expected")
     if (folder / MANIFEST).exists() and "runs" in read_json(folder / MANIFEST, ()):
         return
-    for path in (path for pattern in patterns for path in folder.glob(pattern)):
-        raise ResultsError(
-            f"{folder}: holds a {path.name} that no merge wrote; choose another --out"
-        )
+    if present := [name for name in names if (folder / name).exists()]:
+        message = f"holds a {present[0]} that no merge wrote; choose another --out"
+        raise ResultsError(f"{folder}: {message}")

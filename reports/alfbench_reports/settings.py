@@ -36,7 +36,8 @@ class SettingEpisodes(Paired):
         self.metric = self.subject.metric
         self.scores = {name: self.column(name, "score") for name in self.cells}
         roles = {name: manifest["selectors"][name]["role"] for name in self.cells}
-        self.selectors = [name for name, role in roles.items() if role == "selector"]
+        self.finite = [name for name, scores in self.scores.items() if np.isfinite(scores).all()]
+        self.selectors = [name for name in self.finite if roles[name] == "selector"]
 
     def column(self, selector: str, name: str) -> Array:
         values = super().column(selector, name)

@@ -4,6 +4,7 @@ import zlib
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 from scipy.special import stdtr, stdtrit
 
@@ -115,6 +116,5 @@ def spearman(first: Array, second: Array) -> Array:
 
 
 def _centred_ranks(values: Array) -> Array:
-    from scipy.stats import rankdata
-
-    return rankdata(values.round(DIGITS), axis=-1) - (values.shape[-1] + 1) / 2
+    rows = pd.DataFrame(values.round(DIGITS).reshape(-1, values.shape[-1]))
+    return rows.rank(axis=1).to_numpy().reshape(values.shape) - (values.shape[-1] + 1) / 2

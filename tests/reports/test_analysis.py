@@ -175,3 +175,9 @@ def test_undefined_correlations_are_left_out_and_counted(made_up):
     [row] = run.analyse([run.frames[0].assign(rho=[0.1, np.nan, 0.3, 0.2])]).spearman.itertuples()
     assert (row.rho, row.count, row.undefined) == (pytest.approx(0.2), 3, 1)
     assert row.high - row.rho == pytest.approx(4.3027 * 0.1 / 3**0.5, 1e-4)
+
+
+def test_a_score_that_is_not_a_number_wins_nothing(made_up):
+    analysis = made_up().add({"a": [1.0, 2], "diverged": [1.0, np.nan]}).analyse()
+    assert analysis.summary["rank"].isna().tolist() == [False, True]
+    assert list(overall(analysis)[0].ranked.index) == ["a"]

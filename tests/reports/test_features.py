@@ -96,9 +96,8 @@ def test_another_training_set_or_head_is_not_the_papers_learner(made_up):
     bank = {"dataset": "fc100", "learner_name": "protonet"}
     moved = made_up().add(scores("gmm"), bank=bank | {"training": {"dataset": "svhn"}})
     assert not published(moved, "bae2024")
-    reheaded = made_up().add(scores("gmm"), bank=bank)
-    assert published(reheaded, "bae2024")
-    reheaded.manifest["suite"]["learners"] = [{"protonet": {"name": "l", "head": "mahalanobis"}}]
+    assert published(made_up().add(scores("gmm"), bank=bank), "bae2024")
+    reheaded = made_up().add(scores("gmm"), "protonet", bank=bank | {"learner_name": None})
     assert not published(reheaded, "bae2024")
 
 

@@ -105,6 +105,7 @@ def test_a_later_run_makes_good_a_failure(made_up):
         (lambda m: m["banks"][0].update(weights="other"), "weights"),
         (lambda m: m["selectors"]["a"].update(code="other"), "'a' differs in its code"),
         (lambda m: m["selectors"]["a"].update(parameters={"k": 1}), "its parameters"),
+        (lambda m: m["suite"]["learners"].append({"x": {"name": "l", "head": "y"}}), "options"),
         (lambda m: m["versions"].update(alfbench="9"), "version"),
     ],
 )
@@ -130,10 +131,10 @@ def test_only_our_own_files_are_replaced(made_up):
     with pytest.raises(ResultsError, match="that no merge wrote"):
         report([first, second], second)
     (first / "latex").mkdir()
-    for name in ("paper.tex", "table-of-an-earlier-run.tex"):
-        (first / "latex" / name).touch()
+    for name in ("table-of-mine.tex", "table-of-an-earlier-run.tex", "all.tex"):
+        (first / "latex" / name).write_text(r"\input{table-of-an-earlier-run}")
     report([first])
-    assert (first / "latex/paper.tex").exists()
+    assert (first / "latex/table-of-mine.tex").exists()
     assert not (first / "latex/table-of-an-earlier-run.tex").exists()
 
 

@@ -27,7 +27,7 @@ MARKERS = "osD^vPX"
 WIDTH = 2.6  # of the axes, in inches
 ROW = 0.19  # the height of a named row
 
-_SCREEN_PIXELS = 110  # to an inch
+_SCREEN_PIXELS = 115  # to an inch
 _STYLE: Any = {
     "font.size": 8,
     "font.family": "sans-serif",
@@ -59,7 +59,7 @@ class Figure:
     pdf: bytes
 
 
-def drawn(words: Caption, draw: Callable[..., None], *arguments: Any) -> Figure:
+def drawn(words: Caption, draw: Callable[..., None], *arguments: Any, zoom: float = 1) -> Figure:
     """Call `draw(canvas, *arguments)`, and crop the canvas to what it drew."""
     style = _STYLE | {"svg.hashsalt": words.title}
     with matplotlib.rc_context(style), warnings.catch_warnings():
@@ -71,7 +71,7 @@ def drawn(words: Caption, draw: Callable[..., None], *arguments: Any) -> Figure:
         canvas.savefig(svg, format="svg", bbox_inches=box, metadata=blank)
         canvas.savefig(pdf, format="pdf", bbox_inches=box, metadata={"CreationDate": None})
     element = svg.getvalue().partition("<svg")[2]
-    size = f'role="img" style="width: {box.width * _SCREEN_PIXELS:.0f}px"'
+    size = f'role="img" style="width: {box.width * _SCREEN_PIXELS * zoom:.0f}px"'
     return Figure(words, f"<svg {size}{element}", pdf.getvalue())
 
 
@@ -119,7 +119,11 @@ def looks() -> Iterator[dict[str, Any]]:
 
 def selector_looks(manifest: Manifest) -> dict[str, dict[str, Any]]:
     """A selector looks the same in every figure."""
-    others = [name for name in manifest["selectors"] if name != BASELINE]
-    return dict(zip(others, looks(), strict=False)) | {
-        BASELINE: {"color": "#000000", "marker": "o"}
+    roles = {name: method["role"] for name, method in manifest["selectors"].items()}
+    others = [name for name, role in roles.items() if role == "selector" and name != BASELINE]
+    bounds = [name for name, role in roles.items() if role != "selector"]
+    return {
+        **dict(zip(others, looks(), strict=False)),
+        **{name: look | {"color": "#6b727c"} for name, look in zip(bounds, looks(), strict=False)},
+        BASELINE: {"color": "#000000", "marker": "o"},
     }

@@ -1,6 +1,7 @@
 """Forest plots of paired gains, and the headroom between random and the oracles."""
 
 from collections.abc import Iterator
+from itertools import cycle
 from typing import Any
 
 import numpy as np
@@ -55,6 +56,8 @@ def _forest(canvas: Canvas, series: dict[str, pd.DataFrame], metric: Metric) -> 
     }
     if any(series):
         add_legend(axes, handles)
+        for y in range(0, len(names), 2):
+            axes.axhspan(y - 0.5, y + 0.5, color="#f3f5f8", linewidth=0, zorder=0)
 
 
 def headrooms(analysis: Analysis) -> Iterator[Figure]:
@@ -74,19 +77,19 @@ def headrooms(analysis: Analysis) -> Iterator[Figure]:
 def _headroom(canvas: Canvas, cells: pd.DataFrame, metric: Metric) -> None:
     settings = dict(_by_setting(cells))
     cells = pd.concat([rows.assign(y=y) for y, rows in enumerate(settings.values())])
-    axes = _gain_axes(canvas, settings, 1.5 * ROW, metric)
+    axes = _gain_axes(canvas, settings, 1.8 * ROW, metric)
     bounds = cells[cells["role"] != "selector"]
     reach = bounds.groupby("y")["gain"].max()
-    axes.barh(reach.index, reach, height=0.55, color="#dfe3e9")
+    axes.barh(reach.index, reach, height=0.7, color="#dfe3e9")
     best = cells[cells["role"] == "selector"].sort_values("gain").drop_duplicates("y", keep="last")
     handles = {"best selector": _points(axes, best["y"], best, color="black", marker="*", ms=7)}
+    shifts = cycle((-0.2, 0.2))  # or equal scores would hide one another
     for (name, rows), look in zip(bounds.groupby("selector", sort=False), looks(), strict=False):
-        handles[name] = _points(axes, rows["y"], rows, **look, ms=4.5)
+        y = rows["y"] + next(shifts)
+        handles[name] = _points(axes, y, rows, **look, ms=4)
         if rows["heldout"].notna().any():
             fresh = rows["gain"] + metric.sign * (rows["heldout"] - rows["mean"])
-            [handles[f"{name}, held out"]] = axes.plot(
-                fresh, rows["y"], **look, ms=4.5, ls="", mfc="white"
-            )
+            [handles[f"{name}, held out"]] = axes.plot(fresh, y, **look, ms=4, ls="", mfc="white")
     add_legend(axes, handles)
 
 

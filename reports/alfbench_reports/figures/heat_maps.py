@@ -48,7 +48,7 @@ def heat_maps(analysis: Analysis) -> Iterator[Figure]:
 
 
 def _draw(canvas: Canvas, rho: pd.DataFrame) -> None:
-    axes = add_axes(canvas, 0.7 * _CELL * len(rho), max(_CELL * rho.shape[1], 2))
+    axes = add_axes(canvas, 0.7 * _CELL * len(rho), _CELL * rho.shape[1] + 0.4)
     y, x = (np.arange(size + 1) - 0.5 for size in rho.shape)
     axes.pcolor(x, y, rho.to_numpy(float), cmap="RdBu", vmin=-1, vmax=1, edgecolor="white", lw=1)
     for (row, column), value in np.ndenumerate(rho.to_numpy(float)):

@@ -27,7 +27,8 @@ def pools(exhibit: dict[str, Any] | None, manifest: Manifest) -> Iterator[Figure
             f"Small marks are a sample of {_MOST_POINTS}."
             * (len(exhibit["labels"]) > _MOST_POINTS),
         )
-        yield drawn(words, _draw, np.array(exhibit["points"]), np.array(exhibit["labels"]), panels)
+        points, labels = np.array(exhibit["points"]), np.array(exhibit["labels"])
+        yield drawn(words, _draw, points, labels, panels, zoom=1.3)
 
 
 def _draw(canvas: Canvas, points: Any, labels: Any, panels: dict[str, list[int]]) -> None:
@@ -45,7 +46,7 @@ def _draw(canvas: Canvas, points: Any, labels: Any, panels: dict[str, list[int]]
         x, y = (corners[:, None] + sample).reshape(-1, 2).T
         axes.plot(x, y, ".", color=COLOURS[colour], markersize=3, markeredgewidth=0, alpha=0.45)
     for corner, (name, picks) in zip(corners, panels.items(), strict=True):
-        axes.text(corner[0], corner[1] + _SIDE + 0.04, short(name, 18))
+        axes.text(corner[0], corner[1] + _SIDE + 0.04, short(name, 17))
         fill = [COLOURS[colour] for colour in colours[picks]]
         x, y = (corner + points[picks]).T
         axes.scatter(x, y, 28, fill, edgecolors="black", lw=0.7, zorder=3)

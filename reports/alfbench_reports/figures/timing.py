@@ -26,8 +26,8 @@ def timings(analysis: Analysis) -> Iterator[Figure]:
                 board,
                 analysis.manifest,
                 f"{board.metric.quantity} against time",
-                "A selector's own time, with any shared computation that it uses, as measured when"
-                " its episodes were computed.",
+                "The time to pick and score, with any shared computation that a selector uses. It"
+                " is measured once, on a cell's first batch, so it is rough.",
             )
             yield drawn(words, _draw, rows, board.metric, selector_looks(analysis.manifest))
 

@@ -10,14 +10,13 @@ import pandas as pd
 
 from alfbench_reports.captions import caption, covers
 from alfbench_reports.escaping import printable
-from alfbench_reports.folder import GATE_FILES, MANIFEST, ResultsError, StoredRun
+from alfbench_reports.folder import MANIFEST, ResultsError, StoredRun
 from alfbench_reports.gate.comparison import POWER, Outcome, compare
 from alfbench_reports.gate.reference import cell_name, read_reference, scores_of, write_reference
 from alfbench_reports.manifest import Manifest, Subject, missing_shards, problems
 from alfbench_reports.rendering import render
 from alfbench_reports.tables.model import Entry, Table, plus_minus
 
-TOLERANCE = 0.5
 _NO_RUN: Manifest = {"banks": [], "failed": [], "suite": {"name": ""}}
 _NAMED_FAILURES = 10
 
@@ -96,9 +95,7 @@ class Verdict:
         return ElementTree.tostring(root, "utf-8", xml_declaration=True)
 
 
-def gate(
-    folder: Path, against: Path, tolerance: float = TOLERANCE, out: Path | None = None
-) -> Verdict:
+def gate(folder: Path, against: Path, tolerance: float = 0.5, out: Path | None = None) -> Verdict:
     """Compare a run with a reference, and write `gate.md` and `gate.xml` to `out` or `folder`."""
     if not (isfinite(tolerance) and tolerance >= 0):
         raise ResultsError(f"the tolerance must be a number from 0 up, not {tolerance}")
@@ -115,8 +112,8 @@ def gate(
 
     (out := out or folder).mkdir(parents=True, exist_ok=True)
     summary = render("gate.md", sentences=verdict.sentences, table=verdict.table())
-    for name, content in zip(GATE_FILES, (summary, verdict.junit()), strict=True):
-        (out / name).write_bytes(content)
+    (out / "gate.md").write_bytes(summary)
+    (out / "gate.xml").write_bytes(verdict.junit())
     return verdict
 
 
@@ -124,7 +121,9 @@ def update(folder: Path, against: Path) -> tuple[Path, int]:
     """Make a run the reference. Returns the file, and the number of cells in it."""
     run = StoredRun(folder)
     cells = scores_of(run)
-    if (faults := problems(run.manifest) + missing_shards(run.manifest)) or not cells:
+    faults = problems(run.manifest) + missing_shards(run.manifest)
+    faults += [f"{cell_name(cell.key)} has no mean" for cell in cells if not isfinite(cell.mean)]
+    if faults or not cells:
         fault = faults[0] if faults else "it is empty"
         raise ResultsError(f"{folder}: only a complete run can be a reference; {fault}")
     return write_reference(cells, against), len(cells)

@@ -4,11 +4,20 @@ import textwrap
 from collections.abc import Iterator
 from dataclasses import replace
 
-from alfbench_reports.tables.model import Section, Table
+from alfbench_reports.tables.model import Entry, Section, Table
 
 # In points, for 8-point type on a page of LaTeX's article class.
-_LINE, _PADDING = 345, 6
-_NARROW, _USUAL, _WIDE = 2.5, 4.4, 6.8
+_LINE, _PADDING = 340, 5
+_WIDTHS = {
+    character: width
+    for characters, width in (
+        (".,:[]ijl", 2.4),
+        ("- ()frst", 3.3),
+        ("bdhnpu", 4.7),
+        ("±+=%&<>mw", 6.8),
+    )
+    for character in characters
+}
 _LINES, _NAME = 42, 28  # rows on a page, and characters of a name on a row
 
 
@@ -27,24 +36,31 @@ def pages(table: Table) -> Iterator[Table]:
 
 
 def _column_runs(table: Table) -> Iterator[slice]:
+    """A group of columns stays together if it fits on a page."""
     rows = [row for section in table.sections for row in section]
-    names = _PADDING + max((_width(s) for name, _ in rows for s in name_lines(name)), default=0)
-    start, used = 0, names
-    for index, (_, heading) in enumerate(table.columns):
-        entries = (1.1 * _width(row[index].value) + _width(row[index].detail) for _, row in rows)
-        width = _PADDING + max(_width(heading), max(entries, default=0))
-        if used + width > _LINE and index > start:
-            yield slice(start, index)
-            start, used = index, names
-        used += width
+    room = _LINE - max((_width(line) for name, _ in rows for line in name_lines(name)), default=0)
+    widths = [
+        _PADDING + max([_width(heading), *(_entry_width(row[index]) for _, row in rows)])
+        for index, (_, heading) in enumerate(table.columns)
+    ]
+    start = group_start = 0
+    for index, (group, _) in enumerate(table.columns):
+        if group != table.columns[group_start][0]:
+            group_start = index
+        while sum(widths[start : index + 1]) > room and index > start:
+            cut = group_start if group_start > start else index
+            yield slice(start, cut)
+            start = cut
     yield slice(start, None)
 
 
+def _entry_width(entry: Entry) -> float:
+    value, detail = (text.replace("-", "+") for text in (entry.value, entry.detail))  # a true minus
+    return 1.15 * _width(value) + _width(detail)  # bold is wider
+
+
 def _width(text: str) -> float:
-    return sum(
-        _NARROW if c in ".,:[]ijl" else _WIDE if c in "±+=-%&<>@#mw" or c.isupper() else _USUAL
-        for c in text
-    )
+    return sum(_WIDTHS.get(character, 6.8 if character.isupper() else 4.3) for character in text)
 
 
 def _row_runs(table: Table) -> Iterator[list[Section]]:

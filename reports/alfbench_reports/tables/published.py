@@ -42,11 +42,11 @@ def published_tables(analysis: Analysis) -> Iterator[Table]:
 
 
 def _figures(source: dict[str, Any], subject: Subject) -> dict[str, Any] | None:
-    dataset = subject.first("dataset_name", subject.dataset)
-    learner = subject.first("learner_name", subject.learner)
+    dataset = subject.banks[0].get("dataset_name", subject.dataset)  # None, for a features file
+    learner = subject.banks[0].get("learner_name", subject.learner)  # None, with another head
     trained_on = {(bank.get("training") or {}).get("dataset") or dataset for bank in subject.banks}
     transferred = trained_on != {dataset} and learner != _PRETRAINED
-    if transferred or subject.replaced_head or subject.metric != ACCURACY:
+    if transferred or subject.metric != ACCURACY:
         return None
     return source["figures"].get(dataset, {}).get(learner)
 

@@ -54,7 +54,7 @@ def leaderboard(board: Board, manifest: Manifest) -> Table:
         shown[metric.label] = plus_minus(row.mean, row.ci95, metric.digits, best=is_first)
         if board.settings > 1:
             count = Entry(f"{firsts.get(row.Index, 0)}") if is_ranked else ABSENT
-            shown[f"first in (of {board.settings})"] = count
+            shown["first in"] = count
         if has_time:
             shown["ms"] = plus_minus(1000 * row.seconds, np.nan, 2)
         return shown
@@ -71,6 +71,7 @@ def leaderboard(board: Board, manifest: Manifest) -> Table:
         RULE,
         "Gains are over random, on the same episodes." if has_gain else "",
         "A lower error is better, and a positive gain." if metric.sign < 0 else "",
+        "First in: the settings where its rank is 1." if board.settings > 1 else "",
         "Times are per episode." if has_time else "",
         "Oracles and all-labels use hidden labels, and have no rank." if bounds else "",
         "A selector that lacks a setting has no figures." if standings["mean"].hasnans else "",
