@@ -13,7 +13,7 @@ from alfbench_reports.paired import Paired
 
 FILE = "reference.json"  # its name within a folder
 _START = '{"format": 1, "cells": ['
-_DECIMALS = 3
+_DECIMALS = 2
 
 
 class Scores(BaseModel):

@@ -45,7 +45,8 @@ class Verdict:
             lines.append(
                 f"With a tolerance of {self.tolerance:g}, a drop of"
                 f" {max(o.detectable for o in tested):.2f} in any one cell would be caught"
-                f" {POWER:.0%} of the time. A change that scrambled the scores would need about"
+                f" {POWER:.0%} of the time. Were the scores independent of the reference's, it"
+                " would take about"
                 f" {max(o.detectable_unpaired for o in tested):.1f}."
             )
         return lines
