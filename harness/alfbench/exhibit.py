@@ -23,7 +23,7 @@ def exhibit(
     chosen = {
         cell.method.label: np.isin(file_rows, rows)
         for cell, rows in picks.items()
-        if (cell.setting, cell.stage) == (first.setting, first.stage)
+        if (cell.setting, cell.stage.source) == (first.setting, first.stage.source)
     }
     shown = np.any([np.arange(len(file_rows)) < MOST_POINTS, *chosen.values()], axis=0)
     features = np.asarray(run.bank.features[episode.pool[0, shown]], float)

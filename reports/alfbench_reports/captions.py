@@ -43,8 +43,9 @@ def covers(cells: pd.DataFrame, episodes: int | None = None) -> str:
     over = f"95% intervals cover {episodes or _span(ran['episodes'])} episodes"
     if ran["training_seeds"].max() == 1:
         return f"{over}, not training seeds."
-    where = "" if ran["training_seeds"].min() > 1 else ", where there are several"
-    return f"{over} and {_span(ran['training_seeds'])} training seeds{where}."
+    seeds = ran["training_seeds"]
+    where = "" if seeds.min() > 1 else ", for the learners that have several"
+    return f"{over} and {_span(seeds[seeds > 1])} training seeds{where}."
 
 
 def assisted(cells: pd.DataFrame) -> str:

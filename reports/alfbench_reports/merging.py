@@ -26,6 +26,7 @@ from alfbench_reports.folder import (
 from alfbench_reports.manifest import KEY, SETTING, Subject, differences
 
 _AXES = ("datasets", "learners", "shots", "stratification", "selectors")
+_PATHS = ("checkpoint", "weights")  # their contents are compared, by hash
 _PROTOCOL = ("seed", "episodes", "per_round", "published", "learners")
 
 
@@ -74,26 +75,19 @@ def _conflicts(first: StoredRun, second: StoredRun) -> Iterable[tuple[str, str]]
 
 
 def _protocol(subject: Subject) -> dict[str, Any]:
-    head = {"head": subject.first("head")} if subject.first("head") else {}
-    return (
-        subject.episodes
-        | head
-        | {
-            "episodes": subject.suite["episodes"],
-            "per_round": subject.suite.get("per_round"),
-            "the learner's options": _options(subject),
-            "alfbench's version": subject.first(
-                "version", subject.manifest["versions"]["alfbench"]
-            ),
-        }
-    )
+    return subject.episodes | {
+        "episodes": subject.suite["episodes"],
+        "per_round": subject.suite.get("per_round"),
+        "the learner's options": _options(subject),
+        "alfbench's version": subject.first("version", subject.manifest["versions"]["alfbench"]),
+    }
 
 
 def _options(subject: Subject) -> list[dict[str, Any]]:
-    """Those of a learner with a name of the user's. Any other's label spells its head out."""
+    """Those of a learner with a name of the user's. Any other's label spells them out."""
     choices = (choice for choice in subject.suite["learners"] if isinstance(choice, dict))
     return [
-        {key: value for key, value in options.items() if key != "checkpoint"} | {"learner": name}
+        {key: value for key, value in options.items() if key not in _PATHS} | {"learner": name}
         for choice in choices
         for name, options in choice.items()
         if options.get("name") == subject.learner

@@ -61,6 +61,8 @@ def estimate(values: Array) -> Estimate:
     from_seeds = by_seed[:, 0].var(0, ddof=1) / seeds
     residual = np.square(values - by_seed - by_episode + mean).sum((0, 1))
     in_both = residual / (seeds * (seeds - 1) * episodes * (episodes - 1))
+    # Scores come in steps, so seeds can tie by chance. That must not pass for certainty.
+    from_seeds = np.where(from_seeds < 1e-9 * in_both, in_both, from_seeds)
     variance = from_seeds + np.maximum(from_episodes - in_both, 0)
     share = from_seeds / np.maximum(variance, np.finfo(float).tiny)
     # Satterthwaite squares the seeds' share. With few seeds that share is often too small by

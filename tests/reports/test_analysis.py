@@ -131,6 +131,7 @@ def test_a_selector_that_lacks_a_setting_has_no_overall_rank(made_up, rng):
     scores = {"random": rng.normal(50, 1, 9), "flaky": rng.normal(90, 1, 9)}
     run = made_up().add(scores).add(scores, shots=5).fail("flaky", shots=5)
     [board] = overall(run.analyse())
+    assert answer(board, run.manifest).evidence.endswith("for lack of a setting: 1.")
     assert board.standings.loc["flaky", ["rank", "mean"]].isna().all()
     assert list(board.ranked.index) == ["random"]
 

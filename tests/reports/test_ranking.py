@@ -35,6 +35,11 @@ def test_ranks_tie_unless_a_paired_test_separates():
     }
 
 
+def test_seeds_that_tie_by_chance_prove_nothing():
+    one_query_more = np.eye(3, 8)  # in another episode under each seed
+    assert rank({"a": one_query_more, "b": 0 * one_query_more})["rank"].tolist() == [1, 1]
+
+
 def test_ranks_without_noise_or_without_evidence():
     assert rank({"a": [1, 2], "b": [1, 2], "c": [0, 1]})["rank"].tolist() == [1, 1, 3]
     assert rank({"a": [1], "b": [9]})["rank"].to_dict() == {"b": 1, "a": 1}

@@ -30,7 +30,7 @@ def heat_maps(analysis: Analysis) -> Iterator[Figure]:
             rho[np.triu_indices(len(rho))] = np.nan
             words = caption(
                 [subject],
-                f"{subject}: do settings agree on the order?",
+                f"{subject}: agreement between settings",
                 f"Spearman's rho between the means of {means.shape[1]} selectors. {_COLOURS}",
                 assisted(cells),
             )
@@ -41,7 +41,7 @@ def heat_maps(analysis: Analysis) -> Iterator[Figure]:
         rho = rows.pivot_table("rho", "selector", "subject", dropna=False, sort=False)
         words = caption(
             subjects_in(rows, analysis.manifest),
-            "Do selectors score candidates as the oracle does?",
+            "Selectors' scores against the oracle's",
             f"Spearman's rho over the pool, averaged over episodes. {_COLOURS}",
         )
         yield drawn(words, _draw, rho)

@@ -22,7 +22,7 @@ def pools(exhibit: dict[str, Any] | None, manifest: Manifest) -> Iterator[Figure
             [Subject(manifest, exhibit["dataset"], exhibit["learner"])],
             f"{setting_name(exhibit)}: the picks of episode 0",
             "The pool on its first two principal components, coloured by true class. Large marks"
-            " are labelled. Two dimensions hide most of the distance between examples.",
+            " are the picks. Two dimensions hide most of the distance between examples.",
             f"The first {_MOST_PANELS} selectors are shown." * (panels != exhibit["picks"]),
             f"Small marks are a sample of {_MOST_POINTS}."
             * (len(exhibit["labels"]) > _MOST_POINTS),

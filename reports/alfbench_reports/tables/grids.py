@@ -11,6 +11,8 @@ from alfbench_reports.captions import assisted, caption, covers
 from alfbench_reports.manifest import ACCURACY, BASELINE, Subject
 from alfbench_reports.tables.model import ABSENT, Entry, Section, Table, plus_minus, with_interval
 
+_BOLD = "Bold: no selector beats it in Holm-corrected paired tests."
+
 
 @dataclass(frozen=True)
 class Grid:
@@ -32,7 +34,7 @@ class Grid:
         notes = [
             "Means." if self.subject.metric.sign > 0 else "Means; lower is better.",
             covers(self.cells),
-            "Bold: no selector beats it in Holm-corrected paired tests.",
+            _BOLD,
         ]
         if (self.cells["role"] != "selector").any():
             notes.append("Oracles and all-labels use hidden labels.")
@@ -49,7 +51,7 @@ class Grid:
         sections = self.sections(
             others, lambda c: plus_minus(c.gain, c.gain_ci95, metric.digits, True, _is_first(c))
         )
-        notes = ["Mean difference on the same episodes.", covers(self.cells)]
+        notes = ["Mean difference on the same episodes.", covers(self.cells), _BOLD]
         if metric.sign < 0:
             notes.append("A positive gain is a smaller error.")
         if (others["role"] == "query-fitted").any():
@@ -65,7 +67,7 @@ class Grid:
         sections = self.sections(
             others, lambda c: with_interval(c.headroom, c.headroom_low, c.headroom_high, 0)
         )
-        note = "Share of the gap from random to oracle-pool, by a paired bootstrap."
+        note = "Share of the gap from random to oracle-pool, where that is clear; paired bootstrap."
         return self.table("headroom taken (%)", [note, covers(self.cells)], sections)
 
     def coverage(self) -> Table | None:

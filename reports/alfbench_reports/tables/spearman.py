@@ -23,7 +23,7 @@ def candidate_tables(analysis: Analysis) -> Iterator[Table]:
         words = caption(
             [subject],
             f"{subject}: scores against the oracle",
-            f"From {rows['shots'].iloc[0]} random labels per class: Spearman's rho, over the pool,"
+            f"From a random {rows['shots'].iloc[0]}-shot start: Spearman's rho, over the pool,"
             f" between a selector's score and {_merit(subject)} with that example added. Mean over"
             " episodes; one in which either is constant is left out.",
             covers(analysis.cells(subject)),

@@ -132,4 +132,6 @@ def answer(board: Board, manifest: Manifest) -> Answer:
         verdict = "cannot separate" if len(tied) > 1 else "separate"
         evidence += f" It leads {second.name} by {amount(second['behind'], second['behind_ci95'])};"
         evidence += f" Holm-corrected paired tests {verdict} the two."
+    if unranked := (board.standings["role"] == "selector").sum() - len(ranked):
+        evidence += f" Selectors left out, for lack of a setting: {unranked}."
     return Answer(lead, evidence, board_caption(board, manifest, metric.label))
