@@ -61,6 +61,7 @@ def test_a_sound_selector_passes_with_its_parameters_and_predictions(capsys):
         (["oracle-single"], "reads hidden labels"),
         (["gmm", "--set", "iterations"], "write NAME=VALUE"),
         (["gmm", "--set", "iterations=[1"], "not a number, word, list or mapping"),
+        (["gmm", "--set", "iterations=[1, 2]"], "give it one value"),
         (["gmm", "--set", "iterations=0"], "greater than or equal to 1"),
     ],
 )

@@ -136,7 +136,18 @@ def entry_of(source, played, board, benchmark):
 def test_an_honest_entry_passes_a_rerun(folder, small):
     findings = rerun(verdict_on(folder, small), small, Limits(), seed=1)
     assert [finding.passed for finding in findings] == [True] * 3
-    assert "100.0% of the public episodes" in findings[0].text
+    assert "repeats 100.0% of the stored picks" in findings[0].text
+
+
+def test_a_tie_that_falls_otherwise_in_every_episode_passes_a_rerun(board, small, monkeypatch):
+    verdict = verdict_on(board / "random", small)
+    again = {cell: picks.copy() for cell, picks in verdict.submission.picks.items()}
+    for row in (row for picks in again.values() for row in picks):
+        row[-1] = min(set(range(100)) - set(row))
+    monkeypatch.setattr(reruns, "_play_in_child", lambda *_: [again, again])
+    finding = rerun(verdict, small, Limits(), seed=1)[0]
+    assert finding.passed
+    assert "repeats 90.7% of the stored picks" in finding.text  # 4 of 5, or 24 of 25
 
 
 @pytest.mark.parametrize("remembers", [False, True])

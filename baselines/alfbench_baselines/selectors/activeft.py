@@ -1,7 +1,7 @@
 """ActiveFT (Xie et al., 2023): learn unit vectors that are near the pool and far from each other.
 
 The paper has one round. In later ones, each labelled example is one more vector, which stays put.
-The gradient is written out, so that one pass over the pool gives it for the whole batch.
+The gradient is written out, since an example pulls only on its nearest vector.
 """
 
 from typing import Annotated

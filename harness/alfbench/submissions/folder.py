@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Literal
+from unicodedata import category
 from zipfile import ZipFile
 
 import numpy as np
@@ -21,9 +22,9 @@ MAX_BYTES = 1 << 20  # of each file
 MAX_UNPACKED = 1 << 24
 
 
-def _printable(text: str) -> str:
-    if not text.isprintable():
-        raise ValueError("must be one line of printable characters")
+def _one_line(text: str) -> str:
+    if any(category(character) in ("Cc", "Zl", "Zp") for character in text):
+        raise ValueError("must be one line, without control characters")
     return text
 
 
@@ -33,7 +34,7 @@ def _no_other_file(selector: str) -> str:
     return selector
 
 
-_Line = AfterValidator(_printable)
+_Line = AfterValidator(_one_line)
 Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=100), _Line]
 
 

@@ -24,7 +24,7 @@ from alfbench.submissions.verify import Verdict, fault_in_entry
 
 CONTROL = "maxherding"  # for how hard each episode is: it has no luck of its own, as random has
 FALSE_ALARMS = 0.001  # of each comparison
-LEAST_AGREEMENT = 0.5  # another processor breaks some ties otherwise, but not most
+LEAST_AGREEMENT = 0.5  # of picks: another processor breaks ties otherwise, and rounds compound it
 _INHERITED = ("PATH", "PYTHONPATH", "LD_LIBRARY_PATH", "OMP_NUM_THREADS", "LANG", "TERM")
 
 
@@ -72,9 +72,9 @@ def rerun(
 
 
 def _reproduction(stored: Picks, again: Picks, excess: Scores) -> Finding:
-    same = np.mean([(stored[cell] == again[cell]).all(1) for cell in again])
+    same = np.mean([(stored[key][..., None] == again[key][:, None]).any(2).mean() for key in again])
     text = (
-        f"its source repeats the stored picks in {same:.1%} of the public episodes, "
+        f"its source repeats {same:.1%} of the stored picks on the public episodes, "
         f"and the stored ones score {excess.mean():+.2f} beside it"
     )
     return Finding(bool(same >= LEAST_AGREEMENT and excess.mean() <= _margin(excess.ravel())), text)

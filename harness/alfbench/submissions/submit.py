@@ -79,6 +79,8 @@ class Entrant:
         submission.write(self.folder)
 
     def _refuse_anothers_folder(self) -> None:
+        if self.folder.parent.is_file():
+            raise InputError(f"{self.folder.parent}: is a file, where a folder was expected")
         if not self.folder.exists() or not any(self.folder.iterdir()):
             return
         try:
