@@ -16,7 +16,6 @@ from alfbench.marks import overlap
 from alfbench.method import Method
 from alfbench.scheduler import StageRun
 from alfbench.source import Source
-from alfbench.training.checkpoint import Record
 
 FORMAT = 1
 
@@ -50,6 +49,7 @@ def build_manifest(plan: Plan, runs: dict[Stage, StageRun], device: torch.device
             overlap(lens.pretraining, lens.dataset, f"The {lens.chosen.label}") if lens else []
         ):
             marks += [] if mark._asdict() in marks else [mark._asdict()]
+    probes = set(plan.probes)
     libraries = ("alfbench", "torch", "numpy", "scipy", "pandas")
     return {
         "format": FORMAT,
@@ -60,35 +60,25 @@ def build_manifest(plan: Plan, runs: dict[Stage, StageRun], device: torch.device
         "selectors": {label: _selector(method) for label, method in methods.items()},
         "not_applicable": [asdict(skipped) for skipped in plan.not_applicable],
         "failed": [
-            {**cell.key, "error": error, "analysis": cell in plan.probes}
-            for run in runs.values()
-            for cell, error in run.failures.items()
+            {**cell.key, "error": f"{cell.method.label}, {failure}", "analysis": cell in probes}
+            for cell in plan.cells + plan.probes
+            if (failure := runs[cell.stage].failures.get(cell))
         ],
     }
 
 
 def _bank(dataset: str, learner: str, run: StageRun) -> dict[str, Any]:
-    source, bank, validation = run.stage.source, run.bank, run.material.validation
-    training = bank.provenance.get("training")
-    if training:
-        training = Record.model_validate(training).model_dump(mode="json", exclude={"seen_classes"})
+    source = run.stage.source
     return {
         "dataset": dataset,
         "learner": learner,
         "dataset_name": source.dataset,
         "learner_name": None if source.chosen.options.head else source.chosen.name,
         "origin": source.origin,
-        "metric": run.material.head.metric.name,
         "marks": [mark._asdict() for mark in source.marks],
         "training_seed": source.training_seed,
         "shape": asdict(run.stage.shape),
-        "features": bank.digest,
-        "examples": len(bank.features),
-        "repeats": bank.repeats,
-        "validation": validation and validation.digest,
-        "images": bank.provenance.get("images"),
-        "weights": bank.provenance.get("weights"),
-        "training": training,
+        **run.facts,
     }
 
 

@@ -42,10 +42,10 @@ def episode_rows(run: StageRun, cell: Cell) -> pa.Table:
     count = len(measures["curve"])
     columns = measures | {
         "diagnostic": measures.get("diagnostic", np.full(count, np.nan)),
-        "episode": np.arange(count),
+        "episode": np.arange(run.numbers.start, run.numbers.stop),
         "score": measures["curve"][:, -1],
         "heldout": measures["heldout_curve"][:, -1],
-        "picks": run.bank.file_rows[measures["picks"]],
+        "picks": run.file_rows[measures["picks"]],
         "curve_labels": np.tile(cell.measure.sizes, (count, 1)),
     }
     keys = {name: pa.repeat(value, count) for name, value in cell.key.items()}

@@ -2,19 +2,19 @@
 
 import re
 import sys
-from collections import defaultdict
+from functools import partial
 from pathlib import Path
 
-from alfbench.cells import Cell, Stage
 from alfbench.files import home
 from alfbench.manifest import build_manifest, refuse_foreign_folder
 from alfbench.planning import plan as make_plan
 from alfbench.progress import progress_bar
 from alfbench.results import FILES, Results, write_results
-from alfbench.scheduler import StageRun
+from alfbench.scheduler.schedule import Schedule
+from alfbench.scheduler.worker import Worker
 from alfbench.store import Store
 from alfbench.suite.loading import SuiteLike
-from alfbench.tensors import keep_freed_memory, resolve_device
+from alfbench.tensors import resolve_device
 
 
 def run(
@@ -40,23 +40,12 @@ def run(
     for training in plan.trainings if progress else []:
         print(f"will train {training}", file=sys.stderr)
 
-    cells: dict[Stage, list[Cell]] = defaultdict(list)
-    for cell in plan.cells + plan.probes:
-        cells[cell.stage].append(cell)
-    store = Store(home() / "store")
-    runs = {
-        stage: StageRun(stage, store, settings.seed, settings.episodes, target, progress)
-        for stage in cells
-    }
-    work = [
-        (runs[stage], block, due)
-        for stage in cells
-        for block, due in runs[stage].missing(cells[stage], fresh)
-    ]
-
-    keep_freed_memory()
-    with progress_bar(progress and bool(work)) as bar:
-        task = bar.add_task("episodes", total=sum(len(block) * len(due) for _, block, due in work))
-        for stage_run, block, due in work:
-            stage_run.compute(block, due, lambda done: bar.advance(task, done))
+    schedule = Schedule(plan, Store(home() / "store"), target, target, None, fresh, progress)
+    with progress_bar(progress and schedule.total > 0) as bar:
+        advance = partial(bar.advance, bar.add_task("episodes", total=schedule.total))
+        worker = Worker(target)
+        for job, parcels in schedule.jobs():
+            schedule.record(job, worker.compute(job, parcels, advance))
+        del worker
+    runs = schedule.runs
     return write_results(plan, runs, build_manifest(plan, runs, target), folder.absolute())

@@ -14,24 +14,24 @@ import pytest
 import alfbench
 from alfbench.files import home
 from alfbench.hashing import code_digest
-from alfbench.scheduler import StageRun
+from alfbench.scheduler.schedule import Schedule
 
 
 @pytest.fixture
 def computed(monkeypatch):
     """Runs a suite, and returns the (selector, first episode) of each block that it computed."""
-    blocks, compute = set(), StageRun.compute
+    blocks, record = set(), Schedule.record
 
-    def recording(self, block, cells, advance):
-        blocks.update((cell.method.label, block.start) for cell in cells)
-        compute(self, block, cells, advance)
+    def recording(self, job, outcomes):
+        blocks.update((trial.label, job.block.start) for trial in outcomes)
+        record(self, job, outcomes)
 
     def run(settings, **options):
         blocks.clear()
         alfbench.run(settings, **options)
         return set(blocks)
 
-    monkeypatch.setattr(StageRun, "compute", recording)
+    monkeypatch.setattr(Schedule, "record", recording)
     return run
 
 
