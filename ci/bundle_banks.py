@@ -1,11 +1,13 @@
-"""Embed checkpoints into the bundled banks, and rewrite their manifest.
+"""Embed checkpoints or a pretrained backbone into the bundled banks, and rewrite their manifest.
 
-python ci/bundle_banks.py CHECKPOINT... [--data CIFAR_FOLDER]
+python ci/bundle_banks.py CHECKPOINT... [--per-class N] [--data FOLDER]
+python ci/bundle_banks.py --backbone dinov2-small --dataset fc100
 """
 
 import json
 import shutil
 from pathlib import Path
+from typing import Annotated
 
 import typer
 
@@ -13,36 +15,38 @@ import alfbench
 from alfbench.data.banks import read_bank
 from alfbench.hashing import file_digest
 from alfbench.training.checkpoint import Checkpoint, checkpoint_stem
+from alfbench_baselines.bundle import BANKS
 
-BANKS = Path(__file__).parents[1] / "baselines" / "alfbench_baselines" / "banks"
 VALIDATION_PER_CLASS = 200
 
 
-def bundle(checkpoints: list[Path], data: Path | None = None) -> None:
-    for checkpoint in checkpoints:
+def bundle(
+    checkpoints: Annotated[list[Path] | None, typer.Argument()] = None,
+    backbone: str | None = None,
+    dataset: str | None = None,
+    data: Path | None = None,
+    per_class: int | None = None,
+) -> None:
+    stems: dict[str, Path | None] = {f"{dataset}-{backbone}": None} if backbone else {}
+    for checkpoint in checkpoints or []:
         record = Checkpoint.read(checkpoint).record
         stem = checkpoint_stem(record.dataset, record.learner, record.stratified)
-        shutil.copyfile(checkpoint, BANKS / f"{stem}.safetensors")
-        for split, per_class in (("test", None), ("val", VALIDATION_PER_CLASS)):
+        stems[stem] = shutil.copyfile(checkpoint, BANKS / f"{stem}.safetensors")
+    for stem, weights in stems.items():
+        for split, count in (("test", per_class), ("val", VALIDATION_PER_CLASS)):
+            images = {"dataset": dataset, "split": split, "data": data, "per_class": count}
             out = BANKS / f"{stem}-{split}.npz"
-            alfbench.embed(
-                checkpoint, out, split=split, data=data, per_class=per_class, compact=True
-            )
-    manifest = {"format": 1, "checkpoints": list(map(_entry, sorted(BANKS.glob("*.safetensors"))))}
-    (BANKS / "manifest.json").write_text(json.dumps(manifest, indent=2) + "\n")
+            alfbench.embed(weights, out, backbone=backbone, compact=True, **images)
+    files = {path.name: _entry(path) for path in sorted(BANKS.iterdir()) if path.suffix != ".json"}
+    (BANKS / "manifest.json").write_text(json.dumps({"format": 2, "files": files}, indent=2) + "\n")
 
 
-def _entry(checkpoint: Path) -> dict[str, object]:
-    banks = [
-        {
-            "file": path.name,
-            "sha256": file_digest(path),
-            "images": read_bank(path).provenance["images"],
-        }
-        for path in sorted(BANKS.glob(f"{checkpoint.stem}-*.npz"))
-    ]
-    training = Checkpoint.read(checkpoint).record.model_dump(exclude={"format", "seen_classes"})
-    return {"file": checkpoint.name, "sha256": file_digest(checkpoint), **training, "banks": banks}
+def _entry(path: Path) -> dict[str, object]:
+    if path.suffix == ".npz":
+        origin = {key: read_bank(path).provenance[key] for key in ("images", "weights")}
+    else:
+        origin = Checkpoint.read(path).record.model_dump(exclude={"format", "seen_classes"})
+    return {"sha256": file_digest(path), **origin}
 
 
 if __name__ == "__main__":

@@ -24,15 +24,11 @@ class Backbone:
     build: Callable[[int], nn.Module]
     side: int | None = None  # what images are resized to, if not that of the training images
     foldable: bool = False  # only `Conv2d` and `BatchNorm2d` mix its channels: see `SideBySide`
+    ready: bool = False  # it needs no training: it has published weights, a user's, or none
     pretraining: str | None = None  # the data that it comes already trained on
     renames: Mapping[str, str] = field(default_factory=dict)  # from learn2learn's keys, by regex
     bundled: Path | None = None  # a folder of ready banks
     source: str = ""  # what else defines it, beside the module of `build`
-
-    @property
-    def ready(self) -> bool:
-        """It comes with weights: published ones, or whatever a user's file gives it."""
-        return bool(self.pretraining or self.source)
 
     @property
     def code(self) -> str:
@@ -71,7 +67,7 @@ def find_backbone(name: str, folder: Path = Path()) -> Backbone:
 def pretrained(name: str, data: str, side: int) -> Backbone:
     """A timm model without its classifier. Its weights are downloaded on first use."""
     summary, build = f"timm's {name}, pretrained on {data}", partial(_timm_model, name)
-    return Backbone(name, summary, build, side, pretraining=data, source=name)
+    return Backbone(name, summary, build, side, ready=True, pretraining=data, source=name)
 
 
 def _timm_config(name: str) -> Any:
@@ -109,4 +105,4 @@ def _from_file(path: Path) -> Backbone:
             raise InputError(f"{path}: {problem}") from error
         return made
 
-    return Backbone(path.name, "A user's own", build, source=code)
+    return Backbone(path.name, "A user's own", build, ready=True, source=code)

@@ -124,12 +124,15 @@ class Frozen(Model):
         return read_classifier(self.weights) if self.weights else {}
 
     def provenance(self) -> dict[str, Any]:
-        named = self.backbone.pretraining and not self.weights  # so its name says it all
-        weights = self.backbone.name if named else weights_digest(self.body())
-        return {
-            "weights": digest(weights, self.side, self.pixels),
-            "pretraining": self.backbone.pretraining if named else "data that alfbench cannot see",
-        }
+        if self.backbone.pretraining and not self.weights:  # so its name says it all
+            weights, data = self.backbone.name, self.backbone.pretraining
+        else:
+            has_weights = bool(self.body().state_dict())
+            weights, data = (
+                weights_digest(self.body()),
+                "data that alfbench cannot see" * has_weights,
+            )
+        return {"weights": digest(weights, self.side, self.pixels), "pretraining": data or None}
 
     def body(self) -> torch.nn.Module:
         return self._body

@@ -38,23 +38,17 @@ class _Planner:
     def __init__(self, suite: Suite, document: Document, data: Path | None) -> None:
         self.suite, self.document = suite, document
         self._refuse_large_grid(len(suite.selectors))
-        self.learners = self._learners(suite.learners, ("learners",))
-        self.methods = [
-            method
-            for index, choice in enumerate(suite.selectors)
-            for method in choose_methods(choice, document, ("selectors", index))
-        ]
         self.lenses = [
             None
             if choice.name.lower() == OWN_FEATURES
             else choose_learner(choice, document, ("selector_features", index))
             for index, choice in enumerate(suite.selector_features or [])
         ] or [None]
-        self._refuse_large_grid(len(self.methods) * len(self.lenses))
+        self.learners = self._learners(suite.learners, ("learners",))
+        self.methods = self._methods(suite.selectors, ("selectors",))
         self._refuse_repeats(("datasets",), [entry.label for entry in suite.datasets])
         self._refuse_repeats(("shots",), suite.shots)
         self._refuse_repeats(("stratification",), suite.stratification)
-        self._refuse_repeats(("selectors",), [method.label for method in self.methods])
         self._refuse_repeats(
             ("selector_features",), [lens.label if lens else OWN_FEATURES for lens in self.lenses]
         )
@@ -64,10 +58,12 @@ class _Planner:
     def expand(self) -> Plan:
         suite, plan = self.suite, self.plan
         for index, entry in enumerate(suite.datasets):
-            own = entry.learners and self._learners(entry.learners, ("datasets", index, "learners"))
-            with self.document.at("datasets", index):
-                for learner in own or self.learners:
-                    self._add_learner(entry, learner)
+            here = ("datasets", index)
+            learners = self._learners(entry.learners or [], (*here, "learners")) or self.learners
+            methods = self._methods(entry.selectors or [], (*here, "selectors")) or self.methods
+            with self.document.at(*here):
+                for learner in learners:
+                    self._add_learner(entry, learner, methods)
         if not plan.cells:
             first = plan.not_applicable[0]
             raise self.document.error((), f"no cell can run. For {first.what}: {first.reason}")
@@ -81,15 +77,25 @@ class _Planner:
         self._refuse_repeats(place, [learner.label for learner in learners])
         return learners
 
-    def _add_learner(self, entry: DatasetEntry, learner: ChosenLearner) -> None:
+    def _methods(self, choices: list[Choice], place: Place) -> list[Method]:
+        methods = []
+        for index, choice in enumerate(choices):
+            methods += choose_methods(choice, self.document, (*place, index))
+            self._refuse_large_grid(len(methods) * len(self.lenses))
+        self._refuse_repeats(place, [method.label for method in methods])
+        return methods
+
+    def _add_learner(
+        self, entry: DatasetEntry, learner: ChosenLearner, methods: list[Method]
+    ) -> None:
         suite, plan, at = self.suite, self.plan, partial(Setting, entry.label, learner.label)
         for setting in starmap(at, product(suite.shots, suite.stratification)):
             with self._unless_not_applicable(str(setting)):
-                cells = self._cells(entry, learner, setting, self.methods, self._accuracy)
+                cells = self._cells(entry, learner, setting, methods, self._accuracy)
                 plan.cells.extend(cells)
-        if suite.spearman:
-            setting = at(suite.spearman, "none" if suite.stratification == ["none"] else "train")
-            scorers = [method for method in self.methods if method.traits.scores]
+        if shots := suite.spearman if entry.spearman is None else entry.spearman:
+            setting = at(shots, "none" if suite.stratification == ["none"] else "train")
+            scorers = [method for method in methods if method.traits.scores]
             with self._unless_not_applicable(f"Spearman analysis of {setting}"):
                 plan.probes.extend(self._cells(entry, learner, setting, scorers, _correlation))
 

@@ -7,7 +7,7 @@ from alfbench.errors import InputError
 from alfbench.source import Source
 from alfbench.suite.schema import DatasetEntry, Suite
 
-SIZES = ("ways", "pool", "queries", "heldout", "imbalance")
+SIZES = ("ways", "pool", "queries", "heldout", "imbalance", "spearman")
 MAX_EXAMPLES = 200_000  # in the pool or the queries of one episode
 
 
@@ -36,7 +36,7 @@ def episode_shape(suite: Suite, entry: DatasetEntry, source: Source) -> Shape:
         )
     if sizes.ways * max(pool, queries, heldout) > MAX_EXAMPLES:
         raise InputError(f"an episode's pool and its queries are limited to {MAX_EXAMPLES:,} each")
-    if (shots := max(*suite.shots, suite.spearman or 0)) > pool:
+    if (shots := max(*suite.shots, sizes.spearman or 0)) > pool:
         raise InputError(f"{shots} shots cannot be bought from a pool of {pool} per class")
     if sizes.heldout is None:
         heldout = min(queries, present - pool - queries)

@@ -118,6 +118,8 @@ class DatasetEntry(Section):
     heldout: Count | None = None
     imbalance: Concentration | None = None
     learners: Annotated[list[Choice], *Axis] | None = None
+    selectors: Annotated[list[Choice], *Axis] | None = None
+    spearman: Count | None = None
 
     @model_validator(mode="after")
     def _one_kind(self) -> Self:
