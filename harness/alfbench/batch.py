@@ -40,11 +40,11 @@ class Batch:
 
     @cached_property
     def episodes(self) -> Episodes:
-        return draw_episodes(self.class_sizes, self.shape, self.seed, self.numbers)
+        return draw_episodes(self.class_sizes, self.shape, self.seed, self.numbers, self.device)
 
     @cached_property
     def classes(self) -> Int[Tensor, "episode pool"]:
-        return self._tensor(self.episodes.pool_labels)
+        return self.episodes.pool_labels
 
     @cached_property
     def labels(self) -> Shaped[Tensor, "episode pool ..."]:
@@ -65,11 +65,11 @@ class Batch:
 
     @cached_property
     def initial(self) -> Support:
-        return self._tensor(self.episodes.initial)
+        return self.episodes.initial
 
     def labelled(self, support: Support) -> Examples:
         """It leaves the rest of the pool where it is."""
-        rows = self._pool_rows.gather(1, support)
+        rows = self.episodes.pool.gather(1, support)
         return Examples(self._gather(self.inputs, rows), take(self.labels, support))
 
     @cached_property
@@ -134,23 +134,16 @@ class Batch:
     def points(self, support: Support, targets: Examples) -> Int[Tensor, " episode"]:
         return self.head.metric.points(self.logits(support, targets), targets.labels)
 
-    @cached_property
-    def _pool_rows(self) -> Int[Tensor, "episode pool"]:
-        return self._tensor(self.episodes.pool)
-
     def _geometry(self, features: Tensor) -> Geometry:
         return Geometry(features.contiguous(), Streams.of(self.numbers, "selection", self.seed))
 
-    def _class_by_class(self, rows: Rows) -> Examples:
+    def _class_by_class(self, rows: Tensor) -> Examples:
         classes = torch.arange(self.shape.ways, device=self.device)
         classes = classes.repeat_interleave(rows.shape[1] // self.shape.ways).repeat(len(rows), 1)
         return Examples(self._gather(self.inputs, rows), self._labels(rows, classes))
 
-    def _labels(self, rows: Rows, classes: Tensor) -> Tensor:
+    def _labels(self, rows: Tensor, classes: Tensor) -> Tensor:
         return classes if self.targets is None else self._gather(self.targets, rows)
 
-    def _gather(self, table: Tensor, rows: Rows | Tensor) -> Tensor:
+    def _gather(self, table: Tensor, rows: Tensor) -> Tensor:
         return gather_rows(table, rows, self.device)
-
-    def _tensor(self, rows: Rows) -> Tensor:
-        return torch.as_tensor(rows, device=self.device)

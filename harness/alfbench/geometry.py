@@ -1,6 +1,6 @@
 """Distances within a batch of pools, computed on first use and shared by all selectors."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator
 from functools import cached_property
 from typing import Any, TypeVar
 
@@ -9,11 +9,13 @@ from jaxtyping import Float, Int
 from torch import Tensor
 
 from alfbench.streams import Streams
-from alfbench.tensors import take
+from alfbench.tensors import chunks, take
 
 Result = TypeVar("Result")
 
 BAND = 128  # rows of the pairwise matrix that are computed at a time
+# A batch keeps its pairwise matrices if the pools are this small, or the matrices together are.
+SMALL_POOL, KEPT_DISTANCES = 2048, 1 << 27
 
 
 class Geometry:
@@ -60,6 +62,34 @@ class Geometry:
             distances[:, rows.stop :, rows] = band[:, :, height:].mT
         distances.diagonal(dim1=1, dim2=2).zero_()
         return distances
+
+    @property
+    def keeps_pairwise(self) -> bool:
+        """If not, `bands` and `pairwise_rows` compute what they give, and never the whole."""
+        episodes, size, _ = self.features.shape
+        return size <= SMALL_POOL or episodes * size**2 <= KEPT_DISTANCES
+
+    def bands(self) -> Iterator[tuple[slice, Float[Tensor, "episode band pool"]]]:
+        """`rows` and `pairwise[:, rows]`, from top to bottom. Do not write to them."""
+        episodes, size, _ = self.features.shape
+        least = 1 if self.keeps_pairwise else BAND
+        for rows in chunks(size, episodes * size, self.features.device, least):
+            if self.keeps_pairwise:
+                yield rows, self.pairwise[:, rows]
+            else:
+                band = self._distances(self.points[:, rows], self.norms[:, rows])
+                band.diagonal(rows.start, 1, 2).zero_()
+                yield rows, band
+
+    def pairwise_rows(self, rows: Int[Tensor, " row"]) -> Float[Tensor, "row pool"]:
+        """`pairwise.flatten(0, 1)[rows]`, computed anew. Each episode's rows come together."""
+        size = self.features.shape[1]
+        episodes, counts = (rows // size).unique_consecutive(return_counts=True)
+        distances = self.norms[rows // size].add_(self.norms.view(-1, 1)[rows])
+        parts = (whole.split(counts.tolist()) for whole in (distances, rows % size))
+        for episode, part, positions in zip(episodes.tolist(), *parts, strict=True):
+            part.addmm_(self.points[episode, positions], self.points[episode].T, alpha=-2)
+        return distances.clamp_(min=0).scatter_(1, rows[:, None] % size, 0)
 
     def distances_from(
         self, positions: Int[Tensor, "episode origin"]

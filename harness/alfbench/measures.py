@@ -51,16 +51,15 @@ class Accuracy:
         if method.traits.diagnostic and method.sweep:
             pool = pool_for(method, labelling.mixed_pool(batch.initial))
             measures["diagnostic"] = method.traits.diagnostic(pool, **method.parameters).double()
-        picks = support[:, : 0 if everything else None].cpu().numpy()
-        rows = np.take_along_axis(batch.episodes.pool, picks, axis=1)
-        return {name: values.cpu().numpy() for name, values in measures.items()} | {"picks": rows}
+        measures["picks"] = batch.episodes.pool.gather(1, support[:, : 0 if everything else None])
+        return {name: values.cpu().numpy() for name, values in measures.items()}
 
 
 def _selection_quality(batch: Batch, support: Support | None) -> dict[str, Tensor]:
     """Bae et al., appendix E: how far each example is from its nearest pick, and if they agree."""
     labels = batch.classes
     if support is None:
-        distance, nearest_label = torch.zeros(labels.shape), labels
+        distance, nearest_label = torch.zeros(len(labels), 1), labels
     else:
         closeness = batch.plain.distances_from(support).scatter_(2, support[..., None], 0).neg_()
         distance = closeness.amax(1).neg_().sqrt_()

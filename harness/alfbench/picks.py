@@ -29,16 +29,20 @@ def fault_in_picks(picks: NDArray[Any], budget: int, size: int) -> str | None:
 def validated(
     returned: Any, labelled: Int[Tensor, "episode labelled"], budget: int, size: int
 ) -> Int[Tensor, "episode budget"]:
-    picks = np.asarray(returned.cpu() if isinstance(returned, Tensor) else returned)
-    if picks.shape != (len(labelled), budget):
-        raise SelectorError(f"returned shape {picks.shape} where {len(labelled), budget} was due")
-    known = labelled.cpu().numpy()
-    rows = [0]
-    if picks.dtype.kind in "iu":
-        together = np.sort(np.hstack([known, picks.astype(np.int64)]))
-        repeats = (together[:, 1:] == together[:, :-1]).any(1)
-        rows = np.flatnonzero(repeats | (together[:, 0] < 0) | (together[:, -1] >= size)).tolist()
-    if rows:
-        fault = fault_in_picks(picks[rows[0]], budget, size)
-        raise SelectorError(fault or "picked an example that already has a label", rows[0])
-    return torch.as_tensor(picks.astype(np.int64), device=labelled.device)
+    """Good picks that come as a tensor are checked where they are, and never leave the device."""
+    picks = returned if isinstance(returned, Tensor) else np.asarray(returned)
+    if (shape := tuple(picks.shape)) != (len(labelled), budget):
+        raise SelectorError(f"returned shape {shape} where {len(labelled), budget} was due")
+    if not (isinstance(picks, Tensor) and picks.dtype == torch.int64):
+        picks = np.asarray(picks.cpu() if isinstance(picks, Tensor) else picks)
+        if picks.dtype.kind not in "iu":
+            raise SelectorError(str(fault_in_picks(picks[0], budget, size)), 0)
+        picks = torch.as_tensor(picks.astype(np.int64))
+    picks = picks.to(labelled.device, copy=True)
+    together = torch.cat([labelled, picks], dim=1).sort(dim=1).values
+    bad = (together.diff(dim=1) == 0).any(1) | (together[:, 0] < 0) | (together[:, -1] >= size)
+    if bad.any():
+        row = int(bad.nonzero()[0])
+        fault = fault_in_picks(picks[row].cpu().numpy(), budget, size)
+        raise SelectorError(fault or "picked an example that already has a label", row)
+    return picks

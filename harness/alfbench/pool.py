@@ -48,11 +48,13 @@ class Pool:
         return mask.scatter_(1, self.labelled, True)
 
     def unlabelled(self) -> Int[Tensor, "episode unlabelled"]:
-        return (~self.is_labelled()).nonzero()[:, 1].view(len(self.labelled), -1)
+        episodes, count = len(self.labelled), self.features.shape[1] - self.labelled.shape[1]
+        found = torch.nonzero_static(~self.is_labelled(), size=episodes * count)
+        return found[:, 1].view(episodes, count)
 
     def uniform(self, *shape: int) -> Float[Tensor, "episode ..."]:
         """The next numbers of each episode's own stream, between 0 and 1."""
-        return torch.as_tensor(self.rng.uniform(*shape), device=self.features.device)
+        return self.rng.uniform_on(self.features.device, *shape)
 
     def top(self, scores: Tensor, budget: int) -> Int[Tensor, "episode budget"]:
         """The unlabelled positions with the highest scores. Ties go to the lowest position."""

@@ -120,7 +120,8 @@ class Labelling:
         except SelectorError as error:
             error.row = None if error.row is None else int(owners[error.row])
             raise
-        self.fell_back[owners[given.fell_back]] = True
+        fallbacks = owners.new_zeros(len(self.fell_back))
+        self.fell_back |= fallbacks.index_add_(0, owners, given.fell_back.long()) > 0
         return picks
 
 

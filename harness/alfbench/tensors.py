@@ -14,7 +14,8 @@ from torch import Tensor
 from alfbench.errors import InputError
 
 # Numbers in one temporary tensor. A CPU wants it in cache; a GPU wants few, large operations.
-CHUNK = {"cpu": 1 << 20, "cuda": 1 << 26}
+CHUNK = {"cpu": 1 << 20, "cuda": 1 << 28}
+CPU = torch.device("cpu")
 
 
 def take(
@@ -25,6 +26,11 @@ def take(
     starts = torch.arange(episodes, device=rows.device) * length
     flat = (rows.flatten(1) + starts[:, None]).flatten()
     return table.flatten(0, 1).index_select(0, flat).view(*rows.shape, *table.shape[2:])
+
+
+def send(values: NDArray[Any], device: torch.device) -> Tensor:
+    """To the device, without waiting for the work that is queued there."""
+    return torch.as_tensor(values).to(device, non_blocking=True)
 
 
 def resident(table: NDArray[Any], device: torch.device) -> Tensor:
@@ -48,6 +54,8 @@ def one_hot(
 
 def first_max(values: Tensor, dim: int) -> Tensor:
     """`values.argmax(dim)`, from reductions that are vectorised on the CPU, as argmax is not."""
+    if values.is_cuda:
+        return values.argmax(dim)
     length = values.shape[dim]
     countdown = torch.arange(length, 0, -1, dtype=values.dtype, device=values.device)
     is_max = torch.eq(values, values.amax(dim, keepdim=True), out=torch.empty_like(values))

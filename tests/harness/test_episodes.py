@@ -31,7 +31,7 @@ def test_streams_are_splitmix64():
 @given(shapes, st.integers(0, 2**64))
 def test_an_episode_is_well_formed(shape, seed):
     for pool, labels, queries, heldout, initial in zip(
-        *astuple(draw_episodes(SIZES, shape, seed, range(5))), strict=True
+        *map(np.asarray, astuple(draw_episodes(SIZES, shape, seed, range(5)))), strict=True
     ):
         rows = np.concatenate([pool, queries, heldout])
         assert len(set(rows)) == shape.ways * (shape.pool + shape.queries + shape.heldout)
@@ -66,7 +66,7 @@ def test_classes_and_examples_are_uniform_and_pools_are_shuffled():
 
 def test_imbalanced_shares_have_the_dirichlets_variance():
     shape = Shape(5, 100, 1, imbalance=2.0)
-    labels = draw_episodes(np.full(5, 600), shape, 0, range(2000)).pool_labels
+    labels = draw_episodes(np.full(5, 600), shape, 0, range(2000)).pool_labels.numpy()
     shares = np.stack([(labels == label).mean(1) for label in range(5)])
     np.testing.assert_allclose(shares.mean(1), 0.2, atol=0.01)
     np.testing.assert_allclose(shares.var(), 0.2 * 0.8 / (5 * 2 + 1), rtol=0.05)

@@ -10,8 +10,14 @@ from jaxtyping import Int
 from torch import Tensor
 
 from alfbench import Examples, Lookahead, chunks, first_max, one_hot, take
+from alfbench_baselines.toolbox.iteration import is_queued
 
-KEPT_PRODUCTS = 1 << 27  # more than this are recomputed at each step, to bound memory
+# To bound memory, products are recomputed at each step if they outnumber this and the features.
+KEPT_PRODUCTS = 1 << 27
+
+
+def _unequal_rows(first: Tensor, second: Tensor) -> Tensor:
+    return (first - second).abs_().amax(1).nonzero()[:, 0]
 
 
 class NearestMeanLookahead(Lookahead):
@@ -32,7 +38,9 @@ class NearestMeanLookahead(Lookahead):
         self.norms = torch.linalg.vector_norm(self.by_class, dim=3).square_()
         self.truth = one_hot(targets.labels, ways, self.targets.dtype)
         self.spans = chunks(self.targets.shape[1], layout.numel(), layout.device)
-        small = layout.numel() * self.targets.shape[1] <= KEPT_PRODUCTS
+        small = layout.numel() * self.targets.shape[1] <= max(
+            KEPT_PRODUCTS, self.candidates.numel()
+        )
         self.products = [self._products(span) for span in self.spans] if small else None
         self.last_sums = self.norms.new_zeros(len(ranks) * ways, self.targets.shape[2])
         self.last_pull = torch.zeros_like(self.norms)
@@ -40,8 +48,8 @@ class NearestMeanLookahead(Lookahead):
     def _pull(self, sums: Tensor) -> Tensor:
         """Each candidate's product with its class's sum. Most sums are as at the last call."""
         sums, candidates = sums.flatten(0, 1), self.by_class.flatten(0, 1)
-        changed = (sums - self.last_sums).abs_().amax(1).nonzero()[:, 0]
-        if 2 * len(changed) > len(sums):
+        changed = None if is_queued(sums) else _unequal_rows(sums, self.last_sums)
+        if changed is None or 2 * len(changed) > len(sums):
             self.last_pull = (sums[:, None] @ candidates.mT).view_as(self.norms)
         else:
             pull = sums[changed, None] @ candidates.index_select(0, changed).mT

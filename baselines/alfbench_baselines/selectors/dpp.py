@@ -1,7 +1,7 @@
 """An exact sample from a k-DPP whose kernel is the features' Gram matrix.
 
-The sampler is Kulesza and Taskar's (2011). Later rounds condition on the examples already
-labelled. Where the budget exceeds the kernel's rank, a tiny ridge is added, as a counted fallback.
+Later rounds condition on the examples already labelled. Where the budget exceeds the kernel's rank,
+a tiny ridge is added, as a counted fallback.
 """
 
 from typing import Annotated
@@ -11,11 +11,19 @@ from jaxtyping import Float, Int
 from pydantic import Field
 from torch import Tensor
 
-from alfbench import Geometry, Pool, take, traits
-from alfbench_baselines.toolbox.determinantal import Spectrum, sample_k_dpp
+from alfbench import Pool, take, traits
+from alfbench_baselines.toolbox.determinantal import (
+    roughly_orthogonal,
+    sample_by_product,
+    sample_by_rejection,
+    sample_projection,
+)
+from alfbench_baselines.toolbox.spectrum import Spectrum
 
 FALLBACK_RIDGE = 1e-6
-RESOLVED = 1e-5  # eigenvalues below this share of the largest are not to be trusted in float32
+RESOLVED = 1e-7  # less than this share of the kernel's trace is not to be trusted in float32
+DEPENDENT = 1e-9  # a labelled example with less of its length outside the others' span adds nothing
+ATTEMPTS = 40
 
 
 def novelty(pool: Pool, *, ridge: float) -> Float[Tensor, "episode pool"]:
@@ -31,40 +39,54 @@ def dpp(
 
     `ridge`, as a share of the kernel's mean diagonal, is added to that diagonal.
     """
-    uniform, candidates = pool.uniform(2, budget), pool.unlabelled()
-    picks = candidates.new_zeros(len(candidates), budget)
-    careful = torch.ones_like(pool.fell_back)
-    if ridge == 0 and pool.labelled.shape[1] == 0 and budget <= pool.features.shape[2]:
-        spectrum = pool.geometry.shared(_spectrum)
-        careful = spectrum.values[:, -budget] <= RESOLVED * spectrum.values[:, -1]
-        picks = sample_k_dpp(spectrum, uniform)
-    if careful.any():
-        features = take(_beyond_labelled(pool.features, pool.labelled), candidates)[careful]
-        scale = pool.features[careful].double().square().sum(2).mean(1, keepdim=True)
-        spectrum, short = _ridged_spectrum(features, scale, ridge, budget)
-        picks[careful] = sample_k_dpp(spectrum, uniform[careful])
-        pool.note_fallback(careful.masked_scatter(careful, short))
-    return candidates.gather(1, picks)
+    uniform, candidates, features = pool.uniform(2, budget), pool.unlabelled(), pool.features
+    scale = torch.linalg.vector_norm(features, dim=2).double().square().mean(1, keepdim=True)
+    if pool.labelled.shape[1]:
+        features = take(_beyond_labelled(features, pool.labelled), candidates)
 
+    factor = roughly_orthogonal(features.to(pool.features.dtype), budget)
+    if ridge:
+        diagonal = (ridge * scale).sqrt().to(factor.dtype).expand_as(candidates)
+        factor = torch.cat([factor, diagonal.diag_embed()], dim=1)
+    floor = RESOLVED * scale * features.shape[1]
+    vectors, found = sample_by_rejection(factor, pool.uniform(ATTEMPTS, budget + 1), floor)
 
-def _spectrum(geometry: Geometry) -> Spectrum:
-    return Spectrum.of_smaller_side(geometry.features)
+    if len(rows := (~found).nonzero()[:, 0]):  # eigenvectors are slow, but never rejected
+        spectrum, short = _ridged_spectrum(features[rows].double(), scale[rows], ridge, budget)
+        kept = sample_by_product(spectrum.values, uniform[rows, :1])[:, 0]
+        vectors[rows] = spectrum.eigenvectors(kept).to(vectors.dtype)
+        pool.note_fallback(torch.zeros_like(found).index_copy_(0, rows, short))
+    return candidates.gather(1, sample_projection(vectors, uniform[:, 1]))
 
 
 def _beyond_labelled(features: Tensor, labelled: Tensor) -> Tensor:
     """Each feature less its projection on the span of the labelled ones, in float64."""
     features = features.double()
-    known = take(features, labelled)
-    return features - features @ torch.linalg.pinv(known) @ known
+    basis = take(features, labelled)
+    least = DEPENDENT * torch.linalg.vector_norm(basis, dim=2)
+    for index in range(labelled.shape[1]):  # Gram–Schmidt: a GPU takes a batch's SVDs in turn
+        axis, later = basis[:, index, None], basis[:, index + 1 :]
+        length = torch.linalg.vector_norm(axis, dim=2, keepdim=True)
+        axis /= length.where(length > least[:, index, None, None], torch.inf)
+        later -= (later @ axis.mT) * axis
+    return features.baddbmm(features @ basis.mT, basis, alpha=-1)
 
 
 def _ridged_spectrum(
     features: Tensor, scale: Tensor, ridge: float, budget: int
 ) -> tuple[Spectrum, Tensor]:
-    """The kernel's whole spectrum plus the ridge, and which episodes were short of rank."""
-    spectrum = Spectrum.of_gram(features)
+    """The kernel's spectrum plus the ridge, and which episodes were short of rank."""
     scale = scale.masked_fill(scale == 0, 1)
+
+    def is_short(values: Tensor) -> Tensor:
+        noise = features.shape[1] * torch.finfo(values.dtype).eps * values[:, -1:].maximum(scale)
+        return values[:, -budget, None] <= noise
+
+    if ridge == 0 and budget <= features.shape[2] < features.shape[1]:
+        spectrum = Spectrum.of_dual(features)
+        if not (short := is_short(spectrum.values)).any():
+            return spectrum, short[:, 0]
+    spectrum = Spectrum.of_gram(features)
     values = spectrum.values + ridge * scale
-    noise = features.shape[1] * torch.finfo(values.dtype).eps * values[:, -1:].maximum(scale)
-    short = values[:, -budget, None] <= noise
+    short = is_short(values)
     return Spectrum(values + short * FALLBACK_RIDGE * scale, spectrum.vectors), short[:, 0]

@@ -4,18 +4,18 @@ from jaxtyping import Float, Int
 from torch import Tensor
 
 from alfbench import Pool, traits
-from alfbench_baselines.toolbox.coverage import Coverage, Width, gaussian_kernel
+from alfbench_baselines.toolbox.coverage import Coverage, Width, gaussian
 
 
 def _coverage(pool: Pool, sigma: float, normalise: bool) -> Coverage:
-    return Coverage(gaussian_kernel(pool.geometry.normalised(normalise), sigma), pool.labelled)
+    return Coverage(gaussian(pool.geometry.normalised(normalise), sigma), pool.labelled)
 
 
 def coverage_gains(pool: Pool, *, sigma: float, normalise: bool) -> Float[Tensor, "episode pool"]:
     return _coverage(pool, sigma, normalise).gains
 
 
-@traits(read_only=True, pairwise=True, scores=coverage_gains)
+@traits(read_only=True, scores=coverage_gains)
 def maxherding(
     pool: Pool, budget: int, *, sigma: Width = 1.0, normalise: bool = True
 ) -> Int[Tensor, "episode budget"]:

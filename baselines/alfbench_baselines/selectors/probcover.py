@@ -11,7 +11,7 @@ from pydantic import Field
 from torch import Tensor
 
 from alfbench import Geometry, Pool, one_hot, take, traits
-from alfbench_baselines.toolbox.coverage import Coverage
+from alfbench_baselines.toolbox.coverage import Coverage, Kernel
 from alfbench_baselines.toolbox.farthest import FREE, distance_to_nearest, farthest_first
 from alfbench_baselines.toolbox.k_means import k_means
 
@@ -21,8 +21,11 @@ def _to_other_cluster(geometry: Geometry, ways: int) -> Float[Tensor, "episode p
     count = min(ways, geometry.features.shape[1])
     assignment = k_means(geometry, count, pairwise=True).assignment
     barriers = one_hot(assignment, count, geometry.features.dtype)
-    barriers = take(barriers.masked_fill_(barriers > 0, torch.inf), assignment)
-    return barriers.add_(geometry.pairwise).amin(2)
+    barriers.masked_fill_(barriers > 0, torch.inf)
+    nearest = torch.empty_like(geometry.norms)
+    for rows, band in geometry.bands():
+        nearest[:, rows] = take(barriers, assignment[:, rows]).add_(band).amin(2)
+    return nearest
 
 
 def purity_radius(geometry: Geometry, ways: int, purity: float) -> Float[Tensor, " episode"]:
@@ -35,7 +38,7 @@ def purity_radius(geometry: Geometry, ways: int, purity: float) -> Float[Tensor,
 def squared_radius(pool: Pool, radius: float | None, purity: float, normalise: bool) -> Tensor:
     """It broadcasts against `[episode, pool, pool]`."""
     if radius is not None:
-        return pool.features.new_tensor(radius).square()
+        return pool.features.new_full((), radius).square()
     if pool.validation is not None:
         validation = pool.validation.normalised(normalise)
         return validation.shared(purity_radius, pool.ways, purity).median()
@@ -44,10 +47,13 @@ def squared_radius(pool: Pool, radius: float | None, purity: float, normalise: b
     ]
 
 
+def _is_within(distances: Tensor, limit: Tensor) -> Tensor:
+    return torch.lt(distances, limit, out=torch.empty_like(distances))
+
+
 def _coverage(pool: Pool, radius: float | None, purity: float, normalise: bool) -> Coverage:
-    distances = pool.geometry.normalised(normalise).pairwise
     limit = squared_radius(pool, radius, purity, normalise)
-    return Coverage(torch.lt(distances, limit, out=torch.empty_like(distances)), pool.labelled)
+    return Coverage(Kernel(pool.geometry.normalised(normalise), _is_within, limit), pool.labelled)
 
 
 def ball_purity(
@@ -66,7 +72,7 @@ def uncovered_in_ball(
     return _coverage(pool, radius, purity, normalise).gains
 
 
-@traits(read_only=True, pairwise=True, scores=uncovered_in_ball, diagnostic=ball_purity)
+@traits(read_only=True, scores=uncovered_in_ball, diagnostic=ball_purity)
 def probcover(
     pool: Pool,
     budget: int,
@@ -80,7 +86,7 @@ def probcover(
     Without a `radius`, it comes from `purity`: on validation classes, or else on the pool itself.
     """
     picks, gains = _coverage(pool, radius, purity, normalise).extend(budget)
-    exhausted = gains == 0
+    exhausted = gains <= 0
     if not exhausted.any():
         return picks
     pool.note_fallback(exhausted.any(1))

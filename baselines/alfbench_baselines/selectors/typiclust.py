@@ -11,7 +11,7 @@ from jaxtyping import Bool, Float, Int
 from pydantic import Field
 from torch import Tensor
 
-from alfbench import Geometry, Pool, chunks, take, traits
+from alfbench import Geometry, Pool, take, traits
 from alfbench_baselines.toolbox.clustering import cluster_counts, neediest_first
 from alfbench_baselines.toolbox.k_means import k_means
 
@@ -29,7 +29,7 @@ def typicality(
     return -_sparseness(geometry, groups, count, neighbours)
 
 
-@traits(read_only=True, pairwise=True, scores=typicality)
+@traits(read_only=True, scores=typicality)
 def typiclust(
     pool: Pool,
     budget: int,
@@ -89,14 +89,12 @@ def _sparseness(geometry: Geometry, groups: Tensor, count: int, neighbours: int)
     most = min(neighbours, len(slots) // 2) + 1
     counted = (sizes // 2).clamp(max=most - 1)
     weights = (slots[:most] <= counted[..., None]) / counted.clamp(min=1)[..., None]
-    means = []
-    for span in chunks(groups.shape[1], len(groups) * len(slots), groups.device):
-        group = groups[:, span]
-        within = (
-            geometry.pairwise[:, span].gather(2, take(members, group)).add_(take(padding, group))
-        )
-        means.append((within.topk(most, largest=False).values * take(weights, group)).sum(2))
-    return torch.cat(means, dim=1)
+    means = torch.empty_like(geometry.norms)
+    for rows, band in geometry.bands():
+        group = groups[:, rows]
+        within = band.gather(2, take(members, group)).add_(take(padding, group))
+        means[:, rows] = (within.topk(most, largest=False).values * take(weights, group)).sum(2)
+    return means
 
 
 def _least_in_each_group(values: Tensor, groups: Tensor, count: int) -> Tensor:

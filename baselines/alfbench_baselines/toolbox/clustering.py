@@ -4,7 +4,8 @@ import torch
 from jaxtyping import Float, Int, Shaped
 from torch import Tensor
 
-from alfbench import Pool, first_max, take
+from alfbench import Pool, first_max, one_hot, take
+from alfbench_baselines.toolbox.iteration import is_queued
 
 
 def cluster_totals(
@@ -12,6 +13,8 @@ def cluster_totals(
     values: Shaped[Tensor, "episode example"],
     count: int,
 ) -> Shaped[Tensor, "episode cluster"]:
+    if is_queued(values) and values.is_floating_point():  # a scatter would add in any order
+        return (one_hot(assignment, count, torch.bool) * values[:, None]).sum(2)
     return values.new_zeros(len(values), count).scatter_add_(1, assignment, values)
 
 
@@ -54,8 +57,9 @@ def closest_unused(
     # Two centres seldom want one example, so only those episodes take turns.
     clashes = (picks.sort(dim=1).values.diff(dim=1) == 0).any(1).nonzero()[:, 0]
     if len(clashes):
-        closeness = closeness[clashes]
-        for centre in range(closeness.shape[1]):
-            picks[clashes, centre] = pick = closeness[:, centre].argmax(1)
-            closeness[torch.arange(len(pick), device=pick.device), :, pick] = -torch.inf
+        taken = picks[clashes, :0]
+        for row in closeness[clashes].unbind(1):
+            pick = row.scatter_(1, taken, -torch.inf).argmax(1, keepdim=True)
+            taken = torch.cat([taken, pick], dim=1)
+        picks[clashes] = taken
     return picks

@@ -1,5 +1,7 @@
 """Greedy maximisation of coverage: the sum, over the pool, of similarity to the nearest pick."""
 
+from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Annotated
 
 import torch
@@ -8,14 +10,39 @@ from pydantic import Field
 from torch import Tensor
 from torch.nn.functional import embedding_bag
 
-from alfbench import Geometry, chunks, first_max, take
+from alfbench import Geometry, chunks, first_max
+from alfbench_baselines.toolbox.iteration import is_queued
 
 Width = Annotated[float, Field(ge=1e-12, le=1e12)]
 
+BAND = 128  # rows at least, so that those computed on demand make an efficient product
+
+
+@dataclass(frozen=True)
+class Kernel:
+    """`similarity(squared distance, scale)` for each pair of a pool, computed when it is wanted."""
+
+    geometry: Geometry
+    similarity: Callable[[Tensor, Tensor], Tensor]
+    scale: Tensor  # it broadcasts against [episode, 1, 1]
+
+    def whole(self) -> Float[Tensor, "episode pool pool"]:
+        return self.similarity(self.geometry.pairwise, self.scale)
+
+    def rows(self, rows: Int[Tensor, " row"]) -> Float[Tensor, "row pool"]:
+        episodes, size = self.geometry.norms.shape
+        scale = self.scale.expand(episodes, 1, 1)[rows // size, 0]
+        return self.similarity(self.geometry.pairwise_rows(rows), scale)
+
+
+def gaussian(geometry: Geometry, sigma: float) -> Kernel:
+    """exp(-distance² / sigma²)."""
+    scale = geometry.features.new_full((), -1 / sigma**2)
+    return Kernel(geometry, lambda distances, factor: distances.mul(factor).exp_(), scale)
+
 
 def gaussian_kernel(geometry: Geometry, sigma: float) -> Float[Tensor, "episode pool pool"]:
-    """exp(-distance² / sigma²)."""
-    return geometry.pairwise.mul(-1 / sigma**2).exp_()
+    return gaussian(geometry, sigma).whole()
 
 
 class Coverage:
@@ -26,13 +53,21 @@ class Coverage:
 
     def __init__(
         self,
-        kernel: Float[Tensor, "episode pool pool"],
+        kernel: Kernel | Float[Tensor, "episode pool pool"],
         labelled: Int[Tensor, "episode labelled"],
         weights: Float[Tensor, "episode pool"] | None = None,
     ) -> None:
+        if isinstance(kernel, Kernel) and kernel.geometry.keeps_pairwise:
+            kernel = kernel.whole()
         self.kernel, self.weights = kernel, weights
-        self.gains = kernel.sum(2) if weights is None else (weights[:, None] @ kernel)[:, 0]
-        self.covered = torch.zeros_like(self.gains)
+        if isinstance(kernel, Kernel):
+            # Over so many examples, float32 would lose the small gains of later picks.
+            self.covered = torch.zeros_like(kernel.geometry.norms)
+            self.gains = torch.zeros_like(self.covered, dtype=torch.float64)
+            self._add_rows(self.covered, self.covered + torch.inf, 1)
+        else:
+            self.gains = self._totals(kernel, slice(None))
+            self.covered = torch.zeros_like(self.gains)
         if labelled.shape[1]:
             self.cover(labelled)
 
@@ -50,20 +85,48 @@ class Coverage:
         return torch.cat(picks, dim=1), torch.cat(gains, dim=1)
 
     def cover(self, picks: Int[Tensor, "episode pick"]) -> None:
-        """Visit only the examples that the picks cover better: about 1/t of them at pick t."""
         episodes, size = self.covered.shape
-        before = self.covered.view(-1, 1)
-        self.covered = torch.maximum(self.covered, take(self.kernel, picks).amax(1))
-        after = self.covered.view(-1, 1)
-        changed = (after > before).nonzero()[:, 0]
-        starts = torch.arange(episodes, device=picks.device) * size
-        for span in chunks(len(changed), size, picks.device):
+        starts = torch.arange(0, episodes * size, size, device=picks.device)
+        reached = self._rows((picks + starts[:, None]).flatten()).view(episodes, -1, size).amax(1)
+        before, self.covered = self.covered, torch.maximum(self.covered, reached)
+        if isinstance(self.kernel, Tensor) and is_queued(self.kernel):
+            self._recount(self.kernel)
+        else:
+            self._add_rows(before, self.covered, -1)
+        self.gains.scatter_(1, picks, -torch.inf)
+
+    def _add_rows(self, low: Tensor, high: Tensor, sign: int) -> None:
+        """Add to the gains the part of each example's row that lies between its `low` and `high`.
+
+        Only the examples that a pick covers better have such a part: about 1/t of them at pick t.
+        """
+        (episodes, size), low, high = low.shape, low.view(-1, 1), high.view(-1, 1)
+        changed = (high > low).nonzero()[:, 0]
+        starts = torch.arange(0, episodes * size, size, device=low.device)
+        for span in chunks(len(changed), size, low.device, BAND):
             rows = changed[span]
-            low, high = before[rows], after[rows]
-            lost = self.kernel.flatten(0, 1).index_select(0, rows)
-            torch.minimum(lost, high, out=lost).sub_(low).relu_()
+            part = self._rows(rows).clamp_(max=high[rows]).sub_(low[rows]).relu_()
             bags = torch.searchsorted(rows, starts)
             members = torch.arange(len(rows), device=rows.device)
             worth = None if self.weights is None else self.weights.flatten()[rows]
-            self.gains -= embedding_bag(members, lost, bags, mode="sum", per_sample_weights=worth)
-        self.gains.scatter_(1, picks, -torch.inf)
+            totals = embedding_bag(members, part, bags, mode="sum", per_sample_weights=worth)
+            self.gains.add_(totals, alpha=sign)
+
+    def _recount(self, kernel: Tensor) -> None:
+        """From the whole kernel, without asking which examples changed."""
+        used = self.gains.isneginf()
+        for span in chunks(len(kernel), kernel[0].numel(), kernel.device):
+            covered = self.covered[span, None]
+            with_each = self._totals(torch.maximum(kernel[span], covered), span)
+            self.gains[span] = with_each - self._totals(covered, span)
+        self.gains.masked_fill_(used, -torch.inf)
+
+    def _totals(self, similarities: Tensor, episodes: slice) -> Tensor:
+        if self.weights is None:
+            return similarities.sum(2)
+        return (self.weights[episodes, None] @ similarities.mT)[:, 0]
+
+    def _rows(self, rows: Int[Tensor, " row"]) -> Float[Tensor, "row pool"]:
+        if isinstance(self.kernel, Kernel):
+            return self.kernel.rows(rows)
+        return self.kernel.flatten(0, 1).index_select(0, rows)

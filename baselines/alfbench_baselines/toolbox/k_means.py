@@ -16,7 +16,7 @@ from torch.nn.functional import embedding_bag
 
 from alfbench import Geometry, first_max, one_hot, take
 from alfbench_baselines.toolbox.clustering import cluster_counts, cluster_totals
-from alfbench_baselines.toolbox.iteration import State, until_converged
+from alfbench_baselines.toolbox.iteration import State, is_queued, until_converged
 from alfbench_baselines.toolbox.sampling import draw
 
 Seeding = Literal["uniform", "d2"]
@@ -40,7 +40,8 @@ def k_means(
 ) -> Clusters:
     """Selectors share the result. Those that need `geometry.pairwise` anyway should say so."""
     _, size, dim = geometry.features.shape
-    return geometry.shared(_k_means, count, seeding, pairwise or (count > 1 and 2 * size <= dim))
+    pairwise = (pairwise or (count > 1 and 2 * size <= dim)) and geometry.keeps_pairwise
+    return geometry.shared(_k_means, count, seeding, pairwise)
 
 
 def _k_means(geometry: Geometry, count: int, seeding: Seeding, pairwise: bool) -> Clusters:
@@ -52,7 +53,7 @@ def _k_means(geometry: Geometry, count: int, seeding: Seeding, pairwise: bool) -
         return Clusters(assignment, seeds)
     sums = one_hot(assignment, count, table.dtype) @ table
     episodes = torch.arange(len(table), device=table.device)
-    step = partial(_step_by_distances if pairwise else _step_by_points, table.flatten(0, 1))
+    step = partial(_step_by_distances if pairwise else _step_by_points, table)
     data = (episodes,) if pairwise else (episodes, table)
     return Clusters(until_converged(step, data, (assignment, sums), MAX_ITERATIONS)[0], seeds)
 
@@ -64,8 +65,8 @@ def _seeds(
     rng, (_, size, _) = geometry.rng.fork("seeds", count, seeding), geometry.features.shape
     device = geometry.features.device
     if seeding == "uniform":
-        return torch.as_tensor(rng.uniform(size), device=device).topk(count).indices
-    first, *others = torch.as_tensor(rng.uniform(count), device=device).split(1, dim=1)
+        return rng.uniform_on(device, size).topk(count).indices
+    first, *others = rng.uniform_on(device, count).split(1, dim=1)
     chosen = [(first * size).long()]
     nearest = torch.full_like(geometry.norms, torch.inf)
     for uniform in others:
@@ -102,6 +103,8 @@ def _move(
     """Take each moved example's row out of its old cluster's sum, and add it to its new one's."""
     batch, count, _ = sums.shape
     moved = after != before
+    if is_queued(table):
+        return (after, _sums(table, episodes, after, count)), ~moved.any(1)
     episode, example = moved.nonzero(as_tuple=True)
     clusters = torch.cat([before[episode, example], after[episode, example]]) + (
         episode * count
@@ -110,5 +113,13 @@ def _move(
     rows = (episodes[episode] * before.shape[1] + example).repeat(2)[order]
     signs = (order >= len(example)).to(table.dtype) * 2 - 1
     starts = torch.searchsorted(clusters, torch.arange(batch * count, device=clusters.device))
-    sums += embedding_bag(rows, table, starts, mode="sum", per_sample_weights=signs).view_as(sums)
-    return (after, sums), ~moved.any(1)
+    change = embedding_bag(rows, table.flatten(0, 1), starts, mode="sum", per_sample_weights=signs)
+    return (after, sums.add_(change.view_as(sums))), ~moved.any(1)
+
+
+def _sums(table: Tensor, episodes: Tensor, assignment: Tensor, count: int) -> Tensor:
+    """From all the members: one pass over the table, whose size the host knows beforehand."""
+    size, sizes = assignment.shape[1], cluster_counts(assignment, count).flatten()
+    rows = assignment.int().argsort(dim=1, stable=True).add_(episodes[:, None] * size).flatten()
+    sums = embedding_bag(rows, table.flatten(0, 1), sizes.cumsum(0) - sizes, mode="sum")
+    return sums.view(len(episodes), count, -1)

@@ -81,7 +81,7 @@ def _best_extensions(
     parents, added = ranked // size, ranked % size
 
     # A sum of random 64-bit tags names a set whatever the order of its members.
-    tags = torch.as_tensor(Streams.of([0], "sets").bits(size)[0].view("int64"), device=beams.device)
+    tags = Streams.of([0], "sets").bits_on(beams.device, size)[0]
     names, order = (tags[beams].sum(2).gather(1, parents) + tags[added]).sort(dim=1, stable=True)
     repeated = torch.zeros_like(order, dtype=torch.bool)
     repeated.scatter_(1, order[:, 1:], names[:, 1:] == names[:, :-1])

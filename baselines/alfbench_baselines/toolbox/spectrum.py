@@ -1,0 +1,43 @@
+"""Eigendecompositions of a batch of Gram matrices."""
+
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+
+import torch
+from jaxtyping import Float, Int
+from torch import Tensor
+
+from alfbench import take
+
+
+@dataclass(frozen=True)
+class Spectrum:
+    """Of a kernel Z Zᵀ, in ascending order."""
+
+    values: Float[Tensor, "episode rank"]
+    vectors: Float[Tensor, "episode rank side"]
+    features: Float[Tensor, "episode pool dim"] | None = None  # Z, if `vectors` are those of Zᵀ Z
+
+    @classmethod
+    def of_gram(cls, features: Float[Tensor, "episode pool dim"]) -> "Spectrum":
+        return cls(*_eigh(features @ features.mT))
+
+    @classmethod
+    def of_dual(cls, features: Float[Tensor, "episode pool dim"]) -> "Spectrum":
+        """Without the zeros that a pool larger than the dimension adds."""
+        return cls(*_eigh(features.mT @ features), features)
+
+    def eigenvectors(self, kept: Int[Tensor, "episode kept"]) -> Float[Tensor, "episode kept pool"]:
+        vectors = take(self.vectors, kept)
+        if self.features is None:
+            return vectors
+        return torch.nn.functional.normalize(vectors @ self.features.mT, dim=2, eps=1e-30)
+
+
+def _eigh(matrices: Tensor) -> tuple[Tensor, Tensor]:
+    """torch works through a batch in turn, and small matrices do not fill its threads."""
+    threads = torch.get_num_threads()
+    with ThreadPoolExecutor(threads, initializer=torch.set_num_threads, initargs=(1,)) as workers:
+        values, vectors = zip(*workers.map(torch.linalg.eigh, matrices.chunk(threads)), strict=True)
+    torch.set_num_threads(threads)  # the workers also changed the default for new threads
+    return torch.cat(values).clamp_(min=0), torch.cat([part.mT for part in vectors])
