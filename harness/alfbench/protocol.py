@@ -17,6 +17,7 @@ from alfbench.picks import validated
 from alfbench.pool import Pool
 from alfbench.streams import Streams
 from alfbench.tensors import take
+from alfbench.watchdog import watchdog
 
 
 @dataclass
@@ -114,6 +115,7 @@ class Labelling:
     def _select(self, pool: Pool, budget: int, owners: Tensor) -> Tensor:
         """Ask the selector. `owners` says which episode of the batch each pool belongs to."""
         given = pool_for(self.selector, pool)
+        watchdog.expect(owners)
         try:
             picks = self.selector(given, budget)
             picks = validated(picks, pool.labelled, budget, pool.features.shape[1])
