@@ -26,6 +26,7 @@ def bundle(
     dataset: str | None = None,
     data: Path | None = None,
     per_class: int | None = None,
+    bfloat16: bool = False,
 ) -> None:
     stems: dict[str, Path | None] = {f"{dataset}-{backbone}": None} if backbone else {}
     for checkpoint in checkpoints or []:
@@ -36,7 +37,9 @@ def bundle(
         for split, count in (("test", per_class), ("val", VALIDATION_PER_CLASS)):
             images = {"dataset": dataset, "split": split, "data": data, "per_class": count}
             out = BANKS / f"{stem}-{split}.npz"
-            alfbench.embed(weights, out, backbone=backbone, compact=True, **images)
+            alfbench.embed(
+                weights, out, backbone=backbone, compact=True, bfloat16=bfloat16, **images
+            )
     files = {path.name: _entry(path) for path in sorted(BANKS.iterdir()) if path.suffix != ".json"}
     (BANKS / "manifest.json").write_text(json.dumps({"format": 2, "files": files}, indent=2) + "\n")
 

@@ -46,6 +46,16 @@ class Network(Head):
         blank = torch.zeros(1, self.side, self.side, 3, dtype=torch.uint8)
         return self.eval().embed(blank.to(self.placement.device)).shape[1]
 
+    def use_bfloat16(self) -> None:
+        """For the backbone's products. Weights, batch statistics and the head stay as they are."""
+        forward = self.backbone.forward
+
+        def mixed(images: Tensor) -> Tensor:
+            with torch.autocast(images.device.type, torch.bfloat16):
+                return forward(images).to(images.dtype)
+
+        self.backbone.forward = mixed
+
     def build(self, sizes: Sizes) -> None:
         self.head.build(sizes)
 

@@ -60,7 +60,8 @@ class SideBySide(TorchFunctionMode):
         layer = id(weight if running_mean is None else running_mean)
         if self._reuse:
             return functional.batch_norm(values, *self._statistics[layer], weight, bias, eps=eps)
-        mean, variance = values.new_zeros(values.shape[1]), values.new_ones(values.shape[1])
+        like = values if running_mean is None else running_mean
+        mean, variance = like.new_zeros(values.shape[1]), like.new_ones(values.shape[1])
         normalised = functional.batch_norm(values, mean, variance, weight, bias, True, 1.0, eps)
         # Running statistics describe the network before adaptation, so only the first call counts.
         if training and layer not in self._statistics:

@@ -59,7 +59,9 @@ class Sources:
         trained_on = (options.trained_on or dataset).lower()
         recipe = None
         if options.recipe:
-            recipe = find_recipe(chosen.learner, options.recipe, options.updates, shots)
+            recipe = find_recipe(
+                chosen.learner, options.recipe, options.updates, options.bfloat16, shots
+            )
         training_data = data if trained_on == dataset else self._path_of(trained_on)
         stratified = stratified or not chosen.can_be_unstratified
         return [

@@ -81,6 +81,15 @@ def test_the_checkpoint_is_the_best_on_validation_and_not_the_last(monkeypatch):
     assert torch.equal(checkpoint.weights["backbone.0.0.weight"], calls[1])
 
 
+def test_bfloat16_is_recorded_and_changes_features_only_a_little():
+    assert Checkpoint.read(path := train(bfloat16=True, updates=1)).record.recipe.bfloat16
+    exact, rounded = (
+        read_bank(alfbench.embed(path, "a.npz", data="data", bfloat16=on)).features
+        for on in (False, True)
+    )
+    assert 0 < np.linalg.norm(rounded - exact) < 0.03 * np.linalg.norm(exact)
+
+
 def test_a_finished_checkpoint_is_never_replaced():
     before = train().read_bytes()
     with pytest.raises(InputError, match="differs in seed"):

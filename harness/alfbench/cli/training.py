@@ -11,6 +11,9 @@ from alfbench.cli.options import Data, Device
 
 app = typer.Typer()
 
+Bfloat16 = Annotated[
+    bool, typer.Option("--bfloat16", help="About twice as fast, if the processor supports it.")
+]
 Backbone = Annotated[
     str | None, typer.Option(help="A registered backbone, a timm name, or a .py file of your own.")
 ]
@@ -33,6 +36,7 @@ def train(
     ] = None,
     updates: Annotated[int | None, typer.Option(help="Default: the recipe's.")] = None,
     seed: int = 0,
+    bfloat16: Bfloat16 = False,
     device: Device = "auto",
 ) -> None:
     """Train a learner. Run it again to resume."""
@@ -49,6 +53,7 @@ def train(
         picker=picker,
         updates=updates,
         seed=seed,
+        bfloat16=bfloat16,
         device=device,
         progress=True,
     )
@@ -71,6 +76,7 @@ def embed(
     data: Data = None,
     per_class: Annotated[int | None, typer.Option(help="Default: every image.")] = None,
     compact: Annotated[bool, typer.Option("--compact", help="Round to 8 bits.")] = False,
+    bfloat16: Bfloat16 = False,
     device: Device = "auto",
 ) -> None:
     """Turn a data set's images into a features file."""
@@ -83,6 +89,7 @@ def embed(
         data=data,
         per_class=per_class,
         compact=compact,
+        bfloat16=bfloat16,
         device=device,
         progress=True,
     )

@@ -154,6 +154,7 @@ class LearnerOptions(Section):
     updates: Positive | None = None
     seeds: Annotated[list[Count], Field(max_length=100), *Axis] = [0]
     picker: Choice | None = None
+    bfloat16: bool = False
     transductive: bool = False
 
     @model_validator(mode="after")
@@ -162,7 +163,9 @@ class LearnerOptions(Section):
         origins = [key for key in ("checkpoint", "weights", "recipe") if key in given]
         if len(origins) > 1:
             raise BadKey(origins[1], f"cannot go with `{origins[0]}`")
-        needs = {"updates": "recipe", "seeds": "recipe", "picker": "recipe", "pixels": "weights"}
+        needs = dict.fromkeys(("updates", "seeds", "picker", "bfloat16"), "recipe") | {
+            "pixels": "weights"
+        }
         for key, needed in needs.items():
             if key in given and needed not in given:
                 raise BadKey(key, f"goes only with `{needed}`")

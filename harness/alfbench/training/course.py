@@ -98,7 +98,9 @@ def can_be_unstratified(learner: Learner) -> bool:
     return learner.network.episodic and not learner.head().regresses
 
 
-def find_recipe(learner: Learner, name: str, updates: int | None, shots: int = 0) -> Recipe:
+def find_recipe(
+    learner: Learner, name: str, updates: int | None, bfloat16: bool = False, shots: int = 0
+) -> Recipe:
     """Where a paper trains a model for each number of shots, `paper` stands for `paper-5shot`."""
     if not learner.recipes:
         raise InputError("this is a head alone: it has no backbone to train")
@@ -109,7 +111,7 @@ def find_recipe(learner: Learner, name: str, updates: int | None, shots: int = 0
         raise InputError(unknown_name("recipe", name, learner.recipes))
     if updates is not None and updates < 1:
         raise InputError(f"updates must be at least 1, not {updates}")
-    return replace(recipe, updates=updates or recipe.updates)
+    return replace(recipe, updates=updates or recipe.updates, bfloat16=bfloat16)
 
 
 def untrained(learner: Learner, backbone: Backbone, head: Head, run: Provenance) -> Network:

@@ -22,6 +22,7 @@ def embed(
     data: str | Path | None = None,
     per_class: int | None = None,
     compact: bool = False,
+    bfloat16: bool = False,
     device: str = "auto",
     progress: bool = False,
 ) -> Path:
@@ -46,7 +47,9 @@ def embed(
         raise InputError("name a checkpoint, or a pretrained --backbone and a --dataset")
     [images] = find_dataset(dataset, path).load(path, split.lower())
     images = images.first(per_class) if per_class else images
-    provenance = {"dataset": dataset.lower(), **model.provenance()}
+    provenance = {"dataset": dataset.lower(), "bfloat16": bfloat16, **model.provenance()}
     network = model.plain(registry.load("learner", "nearest-mean").head()).to(target)
+    if bfloat16:
+        network.use_bfloat16()
     embed_to_file(network, images, out, provenance, progress=progress, compact=compact)
     return out

@@ -24,6 +24,7 @@ class Recipe:
     label_smoothing: float = 0.0
     rate_steps: tuple[tuple[float, float], ...] = ()  # from this share of the updates, this factor
     backbone: str | None = None  # in place of the learner's own
+    bfloat16: bool = False  # about twice as fast where the processor has it, and far slower if not
 
     def rate(self, update: int) -> float:
         passed = [factor for share, factor in self.rate_steps if update >= share * self.updates]

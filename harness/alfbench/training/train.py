@@ -25,6 +25,7 @@ def train(
     picker: str | None = None,
     updates: int | None = None,
     seed: int = 0,
+    bfloat16: bool = False,
     device: str = "auto",
     progress: bool = False,
 ) -> Path:
@@ -33,7 +34,7 @@ def train(
     Calling it again resumes an interrupted run, and does nothing after a finished one.
     """
     learner, dataset, target = learner.lower(), dataset.lower(), resolve_device(device)
-    settings = find_recipe(registry.load("learner", learner), recipe, updates)
+    settings = find_recipe(registry.load("learner", learner), recipe, updates, bfloat16)
     if out and Path(out).is_dir():
         raise InputError(f"{out}: is a folder, where the name of a checkpoint file was expected")
     method = None

@@ -42,6 +42,8 @@ class Trainer:
         self.val = val.first(max(math.ceil(VALIDATION_IMAGES / len(val.class_names)), shots + 15))
         queries = min(15, max(int(self.val.class_sizes.min()) - shots, 1))
         self.val_shape = lesson_shape(self.val, ways, shots, queries, POOL_PER_CLASS)
+        if recipe.bfloat16:
+            network.use_bfloat16()
         trained = [weight for weight in network.parameters() if weight.requires_grad]
         self.optimiser = _OPTIMISERS[recipe.optimiser](trained, weight_decay=recipe.weight_decay)
         self.update = 0
