@@ -8,36 +8,48 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-import torch
-
 from alfbench.cells import Plan, Stage
 from alfbench.errors import InputError
 from alfbench.marks import overlap
 from alfbench.method import Method
 from alfbench.scheduler import StageRun
+from alfbench.scheduler.shards import Shard
 from alfbench.source import Source
+from alfbench.suite.schema import Suite
 
 FORMAT = 1
 
 
-def refuse_foreign_folder(folder: Path, suite: str | None, files: Iterable[str]) -> None:
-    """A rerun replaces its own suite's files, and nothing else."""
+def claim_folder(folder: Path, suite: Suite, shard: Shard | None, files: Iterable[str]) -> str:
+    """A rerun replaces its own suite's files and nothing else. Returns the fields that changed."""
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder}: is a file, where a folder for the results was expected")
     try:
-        owner = json.loads((folder / "manifest.json").read_bytes())["suite"]["name"]
+        manifest = json.loads((folder / "manifest.json").read_bytes())
+        before, held = manifest["suite"], _owner(manifest["suite"]["name"], manifest.get("shard"))
     except (OSError, ValueError, LookupError, TypeError):
         if present := [name for name in files if (folder / name).exists()]:
             message = f"holds a {present[0]} that no finished run wrote; choose another --out"
             raise InputError(f"{folder}: {message}") from None
-    else:
-        if owner != suite:
-            raise InputError(
-                f"{folder}: holds the results of suite {owner!r}; choose another --out"
-            )
+        folder.mkdir(parents=True, exist_ok=True)
+        return ""
+    if held != _owner(suite.name, shard.entry if shard else None):
+        raise InputError(f"{folder}: holds the results of {held}; choose another --out")
+    now = _fields(suite)
+    return ", ".join(field for field in before if before[field] != now.get(field))
 
 
-def build_manifest(plan: Plan, runs: dict[Stage, StageRun], device: torch.device) -> dict[str, Any]:
+def _owner(suite: str | None, shard: dict[str, int] | None) -> str:
+    return f"suite {suite!r}" + (", shard {index}/{count}".format_map(shard) if shard else "")
+
+
+def _fields(suite: Suite) -> dict[str, Any]:
+    return suite.model_dump(mode="json", exclude_none=True)
+
+
+def build_manifest(
+    plan: Plan, runs: dict[Stage, StageRun], device: str, shard: Shard | None
+) -> dict[str, Any]:
     methods = {cell.method.label: cell.method for cell in plan.cells}
     banks: dict[tuple[str, str, Source], dict[str, Any]] = {}
     for cell in plan.cells:
@@ -53,9 +65,10 @@ def build_manifest(plan: Plan, runs: dict[Stage, StageRun], device: torch.device
     libraries = ("alfbench", "torch", "numpy", "scipy", "pandas")
     return {
         "format": FORMAT,
-        "suite": plan.suite.model_dump(mode="json", exclude_none=True),
+        "suite": _fields(plan.suite),
         "versions": {"python": platform.python_version()} | {n: version(n) for n in libraries},
-        "device": torch.cuda.get_device_name(device) if device.type == "cuda" else "cpu",
+        "device": device,
+        **({"shard": shard.entry} if shard else {}),
         "banks": list(banks.values()),
         "selectors": {label: _selector(method) for label, method in methods.items()},
         "not_applicable": [asdict(skipped) for skipped in plan.not_applicable],

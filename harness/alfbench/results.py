@@ -100,5 +100,5 @@ def _probes(plan: Plan, runs: dict[Stage, StageRun]) -> Iterator[pd.DataFrame]:
         if cell not in runs[cell.stage].failures:
             rho = runs[cell.stage].measures(cell)["rho"]
             seed = pd.array([cell.stage.source.training_seed] * len(rho), "UInt64")
-            columns = {"training_seed": seed, "episode": range(len(rho)), "rho": rho}
+            columns = {"training_seed": seed, "episode": runs[cell.stage].numbers, "rho": rho}
             yield pd.DataFrame(cell.key | columns)

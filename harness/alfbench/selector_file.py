@@ -13,6 +13,7 @@ from alfbench.pool import Pool
 from alfbench.selector_traits import traits
 from alfbench.tensors import take
 from alfbench.user_code import execute
+from alfbench.watchdog import watchdog
 
 # What the one-episode form may ask for by name, beside features, budget and rng.
 _EXTRAS = ("labelled_features", "labels", "probabilities")
@@ -72,6 +73,7 @@ def _batched(select: Callable[..., Any], required: list[str]) -> Callable[..., A
             named = dict(zip(required, (features[row], budget, rng), strict=False))
             named |= {name: values[row] for name, values in given.items()} | parameters
             call = BoundArguments(expected, named)
+            watchdog.reach(row)
             try:
                 chosen = np.asarray(select(*call.args, **call.kwargs))
             except (Exception, SystemExit) as error:

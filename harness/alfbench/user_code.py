@@ -1,12 +1,47 @@
 """Runs a user's Python file, and finds out which of its neighbours it imports."""
 
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from types import ModuleType
 from unittest.mock import patch
 
+import cloudpickle
+
 from alfbench.errors import InputError, describe
 from alfbench.hashing import digest
+
+
+@dataclass(frozen=True)
+class UserFiles:
+    """A file and the neighbours that it imports, as they were when it ran."""
+
+    path: Path
+    source: bytes
+    neighbours: dict[Path, bytes]  # from the file's folder
+
+    @contextmanager
+    def on_disk(self) -> Iterator[Path]:
+        """The file itself, where this machine has it all unchanged, and otherwise a copy."""
+        files = self._at(self.path).items()
+        if all(path.is_file() and path.read_bytes() == source for path, source in files):
+            yield self.path
+            return
+        with TemporaryDirectory() as folder:
+            for path, source in self._at(copy := Path(folder, self.path.name)).items():
+                path.parent.mkdir(parents=True, exist_ok=True)
+                path.write_bytes(source)
+            yield copy
+
+    def _at(self, path: Path) -> dict[Path, bytes]:
+        folder = path.resolve().parent
+        return {path: self.source} | {folder / n: source for n, source in self.neighbours.items()}
+
+
+executed: dict[str, UserFiles] = {}  # by the hash that `execute` gave
 
 
 def execute(path: Path) -> tuple[ModuleType, str]:
@@ -17,6 +52,7 @@ def execute(path: Path) -> tuple[ModuleType, str]:
     module = ModuleType(f"alfbench_selector_{digest(str(path))[:12]}")
     module.__file__, folder = str(path), path.resolve().parent
     sys.modules[module.__name__] = module  # dataclasses look their module up there
+    cloudpickle.register_pickle_by_value(module)  # a backbone's classes travel with its weights
     set_aside = _forget_modules_in(folder)
     try:
         with patch.multiple(sys, path=[*sys.path, str(folder)], dont_write_bytecode=True):
@@ -26,8 +62,19 @@ def execute(path: Path) -> tuple[ModuleType, str]:
     finally:
         neighbours = _forget_modules_in(folder)
         sys.modules.update(set_aside)
-    files = [getattr(neighbours[name], "__file__", None) for name in sorted(neighbours)]
-    return module, digest(path, *(Path(file) for file in files if file))
+    files = {
+        _relative(name, Path(file)): Path(file)
+        for name in sorted(neighbours)
+        if (file := getattr(neighbours[name], "__file__", None))
+    }
+    code, sources = digest(path, *files.values()), {n: f.read_bytes() for n, f in files.items()}
+    executed[code] = UserFiles(path.absolute(), path.read_bytes(), sources)
+    return module, code
+
+
+def _relative(module: str, file: Path) -> Path:
+    depth = len(module.split(".")) + file.name.startswith("__init__.")
+    return Path(*file.parts[-depth:])
 
 
 def _forget_modules_in(folder: Path) -> dict[str, ModuleType]:

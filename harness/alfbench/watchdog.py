@@ -2,7 +2,7 @@
 
 import faulthandler
 from collections.abc import Callable, MutableSequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import wraps
 from typing import IO, Any
 
@@ -11,22 +11,31 @@ from torch import Tensor
 from alfbench.method import Method
 
 
-@dataclass
 class Watchdog:
     """In any process but a sandbox it has no `log`, and does nothing."""
 
-    log: IO[str] | None = None  # gets the traceback
-    limit: float = 0  # seconds for one call
-    row: MutableSequence[int] | None = None  # shared memory: which episode of the batch, or -1
-    owners: Tensor | None = None  # the episode of each pool that the selector is given
+    log: IO[str] | None = None  # it gets the traceback
+    limit: float  # seconds for one call
+    episodes: MutableSequence[int]  # shared memory: the first and last that are being worked on
+    _numbers: range
+    _owners: list[int] | None = None
+
+    def begin(self, numbers: range) -> None:
+        """A cell starts on a batch."""
+        if self.log:
+            self._numbers, self._owners = numbers, None
+            self._note(numbers)
 
     def expect(self, owners: Tensor) -> None:
-        self.owners = owners if self.log else None
+        """`owners` says which episode of the batch each of the next call's pools belongs to."""
+        if self.log:
+            self._owners = owners.tolist()
 
-    def reach(self, pool: int | None) -> None:
-        """A call begins: on one of the pools, or on all of them."""
-        if self.log and self.row is not None:
-            self.row[0] = -1 if pool is None or self.owners is None else int(self.owners[pool])
+    def reach(self, pool: int | None = None) -> None:
+        """The clock starts anew, for a call on one of the pools or on all of them."""
+        if self.log:
+            row = None if pool is None or self._owners is None else self._owners[pool]
+            self._note(self._numbers if row is None else self._numbers[row : row + 1])
             faulthandler.dump_traceback_later(self.limit, exit=True, file=self.log)
 
     def watching(self, method: Method) -> Method:
@@ -38,13 +47,17 @@ class Watchdog:
     def _timed(self, function: Callable[..., Any]) -> Callable[..., Any]:
         @wraps(function)
         def timed(*arguments: Any, **parameters: Any) -> Any:
-            self.reach(None)
+            self.reach()
             try:
                 return function(*arguments, **parameters)
             finally:
                 faulthandler.cancel_dump_traceback_later()
+                self._note(self._numbers)
 
         return timed
+
+    def _note(self, numbers: range) -> None:
+        self.episodes[:] = numbers[0], numbers[-1]
 
 
 watchdog = Watchdog()

@@ -75,7 +75,9 @@ def _conflicts(first: StoredRun, second: StoredRun) -> Iterable[tuple[str, str]]
 
 
 def _protocol(subject: Subject) -> dict[str, Any]:
+    head_code = subject.first("head_code")  # which version 0.1.0 did not record
     return subject.episodes | {
+        **({"the code of its head": [head_code]} if head_code else {}),
         "episodes": subject.suite["episodes"],
         "per_round": subject.suite.get("per_round"),
         "the learner's options": _options(subject),

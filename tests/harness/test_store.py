@@ -1,5 +1,6 @@
 """A rerun computes exactly what is missing or changed."""
 
+import errno
 import importlib
 import json
 import subprocess
@@ -153,3 +154,20 @@ def test_a_helper_in_a_folder_is_tracked_however_it_was_reached(
 def test_results_keep_their_episodes_when_the_folder_is_reused(suite):
     first, _ = alfbench.run(suite()), alfbench.run(suite(selectors="gmm"))
     assert set(first.episodes["selector"]) == {"random"}
+
+
+def test_a_full_disk_is_named_and_loses_no_finished_block(suite, computed, monkeypatch):
+    write = Path.write_bytes
+
+    def room_for_one(path, content):
+        if list(home().glob("store/*/0-200.block")):
+            write(path, content[:100])
+            raise OSError(errno.ENOSPC, "No space left on device")
+        return write(path, content)
+
+    with monkeypatch.context() as patched:
+        patched.setattr(Path, "write_bytes", room_for_one)
+        with pytest.raises(OSError, match=r"store: cannot be written \(No space left on device"):
+            alfbench.run(suite(episodes=400))
+    assert len(list(home().glob("store/*/*"))) == 1
+    assert computed(suite(episodes=400)) == {("random", 200)}

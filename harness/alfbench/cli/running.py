@@ -19,6 +19,9 @@ def run(
     episodes: Annotated[int | None, typer.Option(help="Default: the suite's.")] = None,
     data: Data = None,
     device: Device = "auto",
+    workers: Annotated[int, typer.Option(help="Processes. They take the GPUs in turn.")] = 1,
+    scheduler: Annotated[str | None, typer.Option(help="A Dask scheduler's address.")] = None,
+    shard: Annotated[str | None, typer.Option(help="i/n: that part of the episodes.")] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Print the plan and stop.")] = False,
     fresh: Annotated[bool, typer.Option("--fresh", help="Recompute stored results.")] = False,
 ) -> None:
@@ -32,7 +35,16 @@ def run(
         show_plan(alfbench.plan(suite, episodes=episodes, data=data))
         return
     results = alfbench.run(
-        suite, out=out, episodes=episodes, data=data, device=device, fresh=fresh, progress=True
+        suite,
+        out=out,
+        episodes=episodes,
+        data=data,
+        device=device,
+        workers=workers,
+        scheduler=scheduler,
+        shard=shard,
+        fresh=fresh,
+        progress=True,
     )
     show_results(results)
     for failure in results.failures:

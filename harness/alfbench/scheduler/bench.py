@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from copy import deepcopy
 from dataclasses import replace
 from time import perf_counter
-from typing import Any
+from typing import Any, cast
 from weakref import WeakValueDictionary
 
 import numpy as np
@@ -23,6 +23,7 @@ from alfbench.method import Method
 from alfbench.scheduler.jobs import Failure, Outcomes, Parcels, Setup, Trial, joined
 from alfbench.scheduler.sizes import episode_numbers, free_memory, gpu_batches, pieces
 from alfbench.tensors import resident
+from alfbench.watchdog import watchdog
 
 VALIDATION_POOLS = 25
 
@@ -96,6 +97,7 @@ class Bench:
         for trial, method in methods.items():
             if len(numbers) >= self._too_many.get(trial, np.inf):
                 continue
+            watchdog.begin(numbers)
             try:
                 outcomes[trial] = _measure(trial, method, batch)
             except (Exception, SystemExit) as error:
@@ -119,12 +121,14 @@ class Bench:
         return tensor
 
     def _validation(self, bank: Bank, head: Head) -> Geometry:
-        """Pools like the test ones, as far as the validation classes allow."""
+        """Pools like the test ones and seen like them, as far as the validation classes allow."""
         setup, sizes = self.setup, bank.class_sizes
         ways, pool = min(setup.shape.ways, len(sizes)), min(setup.shape.pool, int(sizes.min()))
         features, shape = torch.as_tensor(bank.features), Shape(ways, pool, queries=0)
         numbers = range(min(VALIDATION_POOLS, setup.batch_size))
-        return Batch(features, sizes, head, shape, setup.seed, numbers, self.device).plain
+        head = cast(Head, head.head) if setup.supplies.pixels else head  # these are not images
+        batch = Batch(features, sizes, head, shape, setup.seed, numbers, self.device)
+        return batch.plain if setup.supplies.lens else batch.mixed
 
 
 def _measure(trial: Trial, method: Method, batch: Batch) -> Measures:

@@ -5,17 +5,18 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+import cloudpickle
 import numpy as np
 
 from alfbench.episodes import Shape
 from alfbench.errors import SelectorError, describe
 from alfbench.measures import Accuracy, CandidateCorrelation, Measures
 
-METHODS = "methods"  # the name of the parcel that holds a parcel for each method's label
+METHODS = "methods"  # the name of the parcel that holds a `Portable` for each method's label
 
 
 class Parcel:
-    """A value that travels sealed, so that only a process which uses it runs any of its code."""
+    """A value that travels as bytes, which a scheduler can pass on without running its code."""
 
     def __init__(self, content: Any) -> None:
         self._content = content
@@ -26,8 +27,6 @@ class Parcel:
         return self._content
 
     def __reduce__(self) -> tuple[Any, ...]:
-        import cloudpickle  # type: ignore[import-untyped]
-
         content = self._content
         return Parcel, (content if isinstance(content, bytes) else cloudpickle.dumps(content),)
 

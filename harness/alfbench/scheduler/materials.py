@@ -4,6 +4,8 @@ from typing import Any
 
 import torch
 
+from alfbench.hashing import code_digest, digest
+from alfbench.head import Head
 from alfbench.model import Trained
 from alfbench.source import Material, Pictures, Source
 from alfbench.store import exclusively
@@ -18,6 +20,14 @@ def load_material(source: Source, device: torch.device, progress: bool) -> Mater
         return source.load(device, progress)
 
 
+def head_modules(head: Head) -> list[str]:
+    return sorted({type(part).__module__ for part in head.modules() if isinstance(part, Head)})
+
+
+def head_code(head: Head) -> str:
+    return digest(*map(code_digest, head_modules(head)))
+
+
 def bank_facts(material: Material) -> dict[str, Any]:
     """What the manifest says of it."""
     bank, validation = material.bank, material.validation
@@ -26,6 +36,7 @@ def bank_facts(material: Material) -> dict[str, Any]:
         training = Record.model_validate(training).model_dump(mode="json", exclude={"seen_classes"})
     return {
         "metric": material.head.metric.name,
+        "head_code": head_code(material.head),
         "features": bank.digest,
         "examples": len(bank.features),
         "repeats": bank.repeats,

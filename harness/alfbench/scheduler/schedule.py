@@ -10,6 +10,7 @@ from alfbench.cells import Cell, Plan, Stage
 from alfbench.measures import Accuracy
 from alfbench.scheduler.jobs import METHODS, Failure, Job, Outcomes, Parcel, Parcels, Trial
 from alfbench.scheduler.materials import load_material
+from alfbench.scheduler.portable import Portable
 from alfbench.scheduler.sizes import episode_numbers
 from alfbench.scheduler.stage_run import StageRun
 from alfbench.store import Store
@@ -55,7 +56,7 @@ class Schedule:
 
     def jobs(self) -> Iterator[tuple[Job, Parcels]]:
         """Stages on one bank stay together, so that it is loaded, and sent, only once."""
-        methods = Parcel({label: Parcel(method) for label, method in self.methods.items()})
+        methods = Parcel({label: Portable.of(method) for label, method in self.methods.items()})
         by_bank = defaultdict(list)
         for run in sorted(self._due, key=self._cost, reverse=True):
             by_bank[run.setup.supplies.bank].append(run)

@@ -12,11 +12,10 @@ from alfbench.cells import Cell, Stage
 from alfbench.data.banks import Bank
 from alfbench.errors import InputError
 from alfbench.hashing import code_digest, digest, weights_digest
-from alfbench.head import Head
 from alfbench.measures import Measures
-from alfbench.scheduler.bench import VALIDATION_POOLS, Bench
+from alfbench.scheduler.bench import Bench
 from alfbench.scheduler.jobs import Failure, Parcel, Setup, Supplies, Trial, joined
-from alfbench.scheduler.materials import bank_facts, load_material
+from alfbench.scheduler.materials import bank_facts, head_code, head_modules, load_material
 from alfbench.scheduler.sizes import batch_size, block_size, blocks
 from alfbench.source import Material, Source
 from alfbench.store import Store
@@ -46,6 +45,7 @@ class StageRun:
         self.failures: dict[Cell, Failure] = {}
         material, (supplies, _) = self._load(stage.source), self._supplies()
         self.facts, self.file_rows = bank_facts(material), material.bank.file_rows
+        self.packages = {name.partition(".")[0] for name in head_modules(material.head)}
         self.dim = material.bank.features.shape[1]
         batch = batch_size(stage.shape, self.dim)
         self.setup = Setup(supplies, stage.shape, seed, batch)
@@ -55,7 +55,7 @@ class StageRun:
         start, stop = self.numbers.start // step * step, -(-self.numbers.stop // step) * step
         size = block_size(batch, device.type, material.reads_images)
         self.blocks = blocks(range(start, min(stop, episodes)), size)
-        engine = (code_digest("alfbench.measures"), VALIDATION_POOLS, torch.__version__)
+        engine = code_digest(Bench.__module__), torch.__version__
         self._key = digest(asdict(self.setup), engine, device.type)
 
     @property
@@ -112,14 +112,12 @@ class StageRun:
 
 
 def _head_digest(source: Source, material: Material) -> str:
-    head = material.head
-    modules = {type(part).__module__ for part in head.modules() if isinstance(part, Head)}
     return digest(
         source.chosen.head_key,
         source.chosen.options.transductive,
         source.metric,
-        weights_digest(head),
+        weights_digest(material.head),
         material.validation and material.validation.digest,  # it may be calibrated on that
-        [code_digest(name) for name in sorted(modules)],
+        head_code(material.head),
         source.model and source.model.backbone.code,
     )

@@ -190,6 +190,8 @@ class Suite(Section):
     initial: Count = 0
     per_round: Positive | None = None
     spearman: Positive | None = None
+    # Seconds for one call of a user's selector. With 0 there is none, and no child process.
+    time_limit: Annotated[float, Field(ge=0, le=1e6), BeforeValidator(_one_number)] = 300
     datasets: Annotated[list[Annotated[DatasetEntry, BeforeValidator(_named)]], *Axis]
     learners: Annotated[list[Choice], *Axis]
     shots: Annotated[list[Positive], *Axis] = [1, 5]
