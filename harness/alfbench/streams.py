@@ -6,7 +6,7 @@ stream's key and n. Many episodes' streams therefore advance in one array operat
 
 import math
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import numpy as np
 import torch
@@ -23,12 +23,17 @@ _GOLDEN, _FIRST_MIX, _SECOND_MIX = (
 )
 
 
-def _shifted(bits: Tensor, places: int) -> Tensor:
+Bits = TypeVar("Bits", Tensor, NDArray[np.int64])
+
+
+def _shifted(bits: Bits, places: int) -> Bits:
     """To the right, with zeros coming in."""
-    return (bits >> places).bitwise_and_(2 ** (64 - places) - 1)
+    shifted = bits >> places
+    shifted &= 2 ** (64 - places) - 1
+    return shifted
 
 
-def _scramble(state: Tensor) -> Tensor:
+def _scramble(state: Bits) -> Bits:
     state ^= _shifted(state, 30)
     state *= _FIRST_MIX
     state ^= _shifted(state, 27)
@@ -38,7 +43,7 @@ def _scramble(state: Tensor) -> Tensor:
 
 
 def _rekeyed(keys: NDArray[np.uint64]) -> NDArray[np.uint64]:
-    return _scramble(torch.from_numpy(keys.view(np.int64))).numpy().view(np.uint64)
+    return _scramble(keys.view(np.int64)).view(np.uint64)
 
 
 def _key(*name: Any) -> np.uint64:

@@ -10,6 +10,8 @@ from dppy.finite_dpps import FiniteDPP
 from scipy.special import softmax
 from scipy.stats import chi2_contingency, chisquare, entropy
 
+from alfbench_baselines.selectors import dpp
+from alfbench_baselines.toolbox import determinantal
 from support import make_pool, method, real_features
 
 DRAWS = 20_000
@@ -38,7 +40,10 @@ def test_random_is_uniform_over_unlabelled_sets():
     [(9, 0, 3, 0), (5, 0, 3, 0), (9, 0, 1, 0), (8, 2, 2, 0), (2, 0, 4, 0.1)],
     ids=["gram", "dual", "one", "conditional", "ridge"],
 )
-def test_dpp_matches_exact_enumeration(dim, labelled, budget, ridge):
+@pytest.mark.parametrize("limit", [{}, {"ATTEMPTS": 1}, {"MOST_BY_REJECTION": 0}], ids=str)
+def test_dpp_matches_exact_enumeration(monkeypatch, limit, dim, labelled, budget, ridge):
+    for name, value in limit.items():
+        monkeypatch.setattr(dpp, name, value)
     points = np.random.default_rng(1).normal(0.5, size=(7, dim)).astype(np.float32)
     pool = make_pool(np.stack([points] * DRAWS), labelled)
     picks = method("dpp", ridge=ridge)(pool, budget)
@@ -46,6 +51,21 @@ def test_dpp_matches_exact_enumeration(dim, labelled, budget, ridge):
     kernel += ridge * kernel.diagonal().mean() * np.eye(7)
     assert_follows(picks, volumes(kernel, labelled, budget))
     assert not pool.fell_back.any()
+
+
+def test_dpp_is_exact_however_poor_its_axes(monkeypatch):
+    """With none, its rows are these features' own columns, which are far from orthogonal."""
+    monkeypatch.setattr(determinantal, "SKEW", 0)
+    rng = np.random.default_rng(1)
+    points = rng.normal(size=(7, 4))[:, [0, 0, 1, 1, 2, 3]] + 0.1 * rng.normal(size=(7, 6))
+    picks = method("dpp")(make_pool(np.stack([points] * DRAWS)), 3)
+    assert_follows(picks, volumes(points @ points.T, 0, 3))
+
+
+def test_a_repeated_label_conditions_dpp_once():
+    points = np.random.default_rng(1).normal(size=(7, 5))
+    pool = make_pool(np.stack([points[[0, *range(7)]]] * DRAWS), labelled=2)
+    assert_follows(method("dpp")(pool, 2) - 1, volumes(points @ points.T, 1, 2))
 
 
 def test_dpp_above_the_rank_follows_its_documented_ridge():

@@ -14,16 +14,17 @@ from torch import Tensor
 from alfbench import Pool, take, traits
 from alfbench_baselines.toolbox.determinantal import (
     roughly_orthogonal,
-    sample_by_product,
     sample_by_rejection,
     sample_projection,
 )
 from alfbench_baselines.toolbox.spectrum import Spectrum
 
 FALLBACK_RIDGE = 1e-6
-RESOLVED = 1e-7  # less than this share of the kernel's trace is not to be trusted in float32
+# Less than these shares of the kernel's trace are not to be trusted in float32.
+RESOLVED_ROW, RESOLVED_EIGENVALUE = 1e-7, 2e-6
 DEPENDENT = 1e-9  # a labelled example with less of its length outside the others' span adds nothing
-ATTEMPTS = 40
+ATTEMPTS = 40  # after as many rejections, eigenvectors are taken, which are slow but never rejected
+MOST_BY_REJECTION = 50  # larger samples are rejected too often
 
 
 def novelty(pool: Pool, *, ridge: float) -> Float[Tensor, "episode pool"]:
@@ -44,19 +45,29 @@ def dpp(
     if pool.labelled.shape[1]:
         features = take(_beyond_labelled(features, pool.labelled), candidates)
 
-    factor = roughly_orthogonal(features.to(pool.features.dtype), budget)
-    if ridge:
-        diagonal = (ridge * scale).sqrt().to(factor.dtype).expand_as(candidates)
-        factor = torch.cat([factor, diagonal.diag_embed()], dim=1)
-    floor = RESOLVED * scale * features.shape[1]
-    vectors, found = sample_by_rejection(factor, pool.uniform(ATTEMPTS, budget + 1), floor)
+    quick = features.to(pool.features.dtype)
+    if ridge or budget <= MOST_BY_REJECTION or budget > quick.shape[2]:
+        vectors, found = _by_rejection(quick, scale, ridge, pool.uniform(ATTEMPTS, budget + 1))
+    else:
+        spectrum = Spectrum.of_smaller_side(quick)
+        vectors = spectrum.sample(uniform[:, 0])
+        found = spectrum.values[:, -budget] > RESOLVED_EIGENVALUE * scale[:, 0] * quick.shape[1]
 
-    if len(rows := (~found).nonzero()[:, 0]):  # eigenvectors are slow, but never rejected
+    if len(rows := (~found).nonzero()[:, 0]):
         spectrum, short = _ridged_spectrum(features[rows].double(), scale[rows], ridge, budget)
-        kept = sample_by_product(spectrum.values, uniform[rows, :1])[:, 0]
-        vectors[rows] = spectrum.eigenvectors(kept).to(vectors.dtype)
+        vectors[rows] = spectrum.sample(uniform[rows, 0]).to(vectors.dtype)
         pool.note_fallback(torch.zeros_like(found).index_copy_(0, rows, short))
     return candidates.gather(1, sample_projection(vectors, uniform[:, 1]))
+
+
+def _by_rejection(
+    features: Tensor, scale: Tensor, ridge: float, uniform: Tensor
+) -> tuple[Tensor, Tensor]:
+    factor, size = roughly_orthogonal(features, uniform.shape[2] - 1), features.shape[1]
+    if ridge:
+        diagonal = (ridge * scale).sqrt().to(factor.dtype).expand(-1, size)
+        factor = torch.cat([factor, diagonal.diag_embed()], dim=1)
+    return sample_by_rejection(factor, uniform, RESOLVED_ROW * scale * size)
 
 
 def _beyond_labelled(features: Tensor, labelled: Tensor) -> Tensor:
@@ -83,7 +94,7 @@ def _ridged_spectrum(
         return values[:, -budget, None] <= noise
 
     if ridge == 0 and budget <= features.shape[2] < features.shape[1]:
-        spectrum = Spectrum.of_dual(features)
+        spectrum = Spectrum.of_smaller_side(features)
         if not (short := is_short(spectrum.values)).any():
             return spectrum, short[:, 0]
     spectrum = Spectrum.of_gram(features)

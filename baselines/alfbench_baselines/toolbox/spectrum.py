@@ -4,10 +4,11 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import torch
-from jaxtyping import Float, Int
+from jaxtyping import Float
 from torch import Tensor
 
 from alfbench import take
+from alfbench_baselines.toolbox.determinantal import sample_by_product
 
 
 @dataclass(frozen=True)
@@ -23,11 +24,14 @@ class Spectrum:
         return cls(*_eigh(features @ features.mT))
 
     @classmethod
-    def of_dual(cls, features: Float[Tensor, "episode pool dim"]) -> "Spectrum":
-        """Without the zeros that a pool larger than the dimension adds."""
+    def of_smaller_side(cls, features: Float[Tensor, "episode pool dim"]) -> "Spectrum":
+        if features.shape[1] <= features.shape[2]:
+            return cls.of_gram(features)
         return cls(*_eigh(features.mT @ features), features)
 
-    def eigenvectors(self, kept: Int[Tensor, "episode kept"]) -> Float[Tensor, "episode kept pool"]:
+    def sample(self, uniform: Float[Tensor, "episode kept"]) -> Float[Tensor, "episode kept pool"]:
+        """Eigenvectors of Z Zᵀ, with probability proportional to the product of their values."""
+        kept = sample_by_product(self.values.double(), uniform[:, None])[:, 0]
         vectors = take(self.vectors, kept)
         if self.features is None:
             return vectors
