@@ -126,7 +126,10 @@ class Batch:
 
     def logits(self, support: Support, targets: Examples) -> Float[Tensor, "episode target ways"]:
         labelled, ways = self.labelled(support), self.shape.ways
-        return self.head.logits(labelled.features, labelled.labels, targets.features, ways)
+        given = labelled.features, labelled.labels, targets.features, ways
+        if self.head.reads_pool:
+            return self.head.logits_with_pool(*given, self.pool.features)
+        return self.head.logits(*given)
 
     def score(self, support: Support, targets: Examples) -> Float[Tensor, " episode"]:
         return self.head.metric.score(self.logits(support, targets), targets.labels)

@@ -29,6 +29,7 @@ class Head(nn.Module, ABC):
     regresses = False  # its labels are positions or angles, and its "logits" predict them
     fixed_ways = False  # training gives it a `classifier` with an output for each way
     has_prior = False  # once trained, it has `prior`
+    reads_pool = False  # it also learns from the unlabelled pool, in `logits_with_pool`
     needs_base = False  # it must be calibrated before it is used
 
     @abstractmethod
@@ -40,6 +41,12 @@ class Head(nn.Module, ABC):
         ways: int,
     ) -> Float[Tensor, "episode query ways"]:
         """Fit to the support and score the queries. A class with no label scores -inf."""
+
+    def logits_with_pool(
+        self, support: Inputs, labels: Tensor, queries: Inputs, ways: int, pool: Inputs
+    ) -> Float[Tensor, "episode query ways"]:
+        """`pool` holds the support too, and no label."""
+        return self.logits(support, labels, queries, ways)
 
     def build(self, sizes: Sizes) -> None:
         """Create the parameters that training sets. On frozen features it is not called."""
@@ -53,7 +60,14 @@ class Head(nn.Module, ABC):
 
     def lookahead(self, pool: Examples, targets: Examples, ways: int) -> Lookahead:
         """What oracles ask. Override it where a closed form beats a refit per candidate."""
-        return Refit(self.logits, pool, targets, ways, self.metric)
+
+        def with_pool(support: Tensor, labels: Tensor, queries: Tensor, ways: int) -> Tensor:
+            pools = pool.features.repeat_interleave(len(support) // len(pool.features), dim=0)
+            return self.logits_with_pool(support, labels, queries, ways, pools)
+
+        return Refit(
+            with_pool if self.reads_pool else self.logits, pool, targets, ways, self.metric
+        )
 
     def lookahead_held_fixed(
         self, labelled: Examples, pool: Examples, targets: Examples, ways: int

@@ -128,7 +128,7 @@ class Labelling:
 
 
 def _predict(head: Head, pool: Tensor, ways: int, labelled: Tensor, labels: Tensor) -> Tensor:
-    return head.logits(take(pool, labelled), labels, pool, ways)
+    return head.logits_with_pool(take(pool, labelled), labels, pool, ways, pool)
 
 
 def _round_rng(geometry: Geometry, support: Support) -> Streams:

@@ -82,7 +82,8 @@ def test_the_checkpoint_is_the_best_on_validation_and_not_the_last(monkeypatch):
 
 
 def test_bfloat16_is_recorded_and_changes_features_only_a_little():
-    assert Checkpoint.read(path := train(bfloat16=True, updates=1)).record.recipe.bfloat16
+    path = train(bfloat16=True, updates=1)
+    assert Checkpoint.read(path).record.recipe.bfloat16
     exact, rounded = (
         read_bank(alfbench.embed(path, "a.npz", data="data", bfloat16=on)).features
         for on in (False, True)

@@ -72,6 +72,8 @@ def choose_learner(choice: Choice, document: Document, place: Place) -> ChosenLe
     with document.at(*here):
         backbone = find_backbone(options.backbone, document.folder) if options.backbone else None
         _refuse_mismatches(learner, backbone, options)
+        if options.transductive and head().reads_pool:
+            raise InputError("a head that learns from the pool cannot also be `transductive`")
 
     shown = options.model_dump(include=_IN_LABEL, exclude_defaults=True) | settings
     shown |= {"picker": picker.label} if picker else {}
