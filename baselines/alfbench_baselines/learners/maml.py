@@ -79,7 +79,7 @@ maml = Learner(
     backbone="conv4-32",
     network=Maml,
     recipes={
-        "quick": five_way(updates=4000, learning_rate=0.003, episodes=4, validate_every=1000),
+        "quick": five_way(updates=2500, learning_rate=0.003, episodes=4, validate_every=500),
         **as_learn2learn(learning_rate=0.003),
     },
 )
