@@ -26,9 +26,13 @@ class Backbone:
     foldable: bool = False  # only `Conv2d` and `BatchNorm2d` mix its channels: see `SideBySide`
     ready: bool = False  # it needs no training: it has published weights, a user's, or none
     pretraining: str | None = None  # the data that it comes already trained on
-    renames: Mapping[str, str] = field(default_factory=dict)  # from learn2learn's keys, by regex
+    renames: Mapping[str, str] = field(default_factory=dict)  # from others' keys, by regex
     bundled: Path | None = None  # a folder of ready banks
     source: str = ""  # what else defines it, beside the module of `build`
+
+    @property
+    def is_file(self) -> bool:
+        return self.name.lower().endswith(".py")
 
     @property
     def code(self) -> str:
@@ -66,8 +70,11 @@ def find_backbone(name: str, folder: Path = Path()) -> Backbone:
 
 def pretrained(name: str, data: str, side: int) -> Backbone:
     """A timm model without its classifier. Its weights are downloaded on first use."""
+    inside = {"^": "1."}  # the model comes after `Standardise`
     summary, build = f"timm's {name}, pretrained on {data}", partial(_timm_model, name)
-    return Backbone(name, summary, build, side, ready=True, pretraining=data, source=name)
+    return Backbone(
+        name, summary, build, side, ready=True, pretraining=data, renames=inside, source=name
+    )
 
 
 def _timm_config(name: str) -> Any:

@@ -68,7 +68,7 @@ def _by_recipe(chosen: ChosenLearner, course: Course) -> Trained:
     # A record names a user's backbone or picker, but cannot tell if its file has changed since.
     shared = (
         []
-        if course.picker or course.backbone.source
+        if course.picker or course.backbone.is_file
         else _usual_places(chosen, run.dataset, run.stratified)
     )
     for path in [*shared, own]:

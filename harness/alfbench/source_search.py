@@ -96,7 +96,8 @@ class Sources:
                 raise NotApplicable(f"it was trained to predict {run.metric}")
             seen = run.seen_classes[: run.classes if split == "val" else None]
             refuse_shared_classes(seen, images.class_names, f"{model.checkpoint} and {dataset}")
-        elif val_images is None and chosen.head().needs_base:
+        calibrated = isinstance(model, Trained) and not chosen.options.head
+        if val_images is None and chosen.head().needs_base and not calibrated:
             raise NotApplicable("its head needs other classes to calibrate on, and there are none")
         names, sizes = images.class_names, images.class_sizes
         return Pictures(

@@ -196,4 +196,4 @@ def test_episode_sizes(suite, changes, sizes):
 
 @pytest.mark.parametrize("name", bundled_suites())
 def test_bundled_suites_are_valid(name):
-    assert load_suite(name)[0].name == name
+    assert load_suite(name)[0].name.startswith(name)

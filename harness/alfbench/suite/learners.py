@@ -106,8 +106,8 @@ def _refuse_mismatches(
             raise InputError("this is a head alone: name a `backbone` for it")
         if backbone and not (backbone.ready or options.weights):
             raise InputError(f"{backbone.name} has no weights of its own: name some as `weights`")
-    if options.weights and learner.network.frozen_backbone:
-        raise InputError("this learner must be trained, so it takes no `weights`")
+    if learner.network.frozen_backbone and (options.weights or options.transductive):
+        raise InputError("its backbone stays as published: no `weights`, and not `transductive`")
     if options.weights and not (backbone and backbone.ready) and options.pixels is None:
         raise InputError(
             "say what `pixels` the weights were trained on: 0-1, 0-255 or imagenet "
