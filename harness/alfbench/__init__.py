@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from alfbench.pool import Pool as Pool
     from alfbench.results import Results as Results
     from alfbench.runner import run as run
+    from alfbench.selection.choosing import select as select
     from alfbench.selector_traits import traits as traits
     from alfbench.side_by_side import SideBySide as SideBySide
     from alfbench.tensors import chunks as chunks
@@ -58,6 +59,7 @@ _MODULES = {
     "pretrained": "backbone",
     "run": "runner",
     "seeded": "tensors",
+    "select": "selection.choosing",
     "take": "tensors",
     "train": "training.train",
     "traits": "selector_traits",

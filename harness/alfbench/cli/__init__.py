@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from alfbench.cli import data, reporting, running, submitting, training
+from alfbench.cli import data, reporting, running, selecting, submitting, training
 from alfbench.errors import InputError
 
 app = typer.Typer(
@@ -15,7 +15,7 @@ app = typer.Typer(
     no_args_is_help=True,
     pretty_exceptions_enable=False,
 )
-for commands in (running, reporting, submitting, training, data):
+for commands in (running, reporting, submitting, selecting, training, data):
     app.add_typer(commands.app)
 
 

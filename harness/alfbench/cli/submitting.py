@@ -23,7 +23,7 @@ Suite = Annotated[str, typer.Option(help="The suite, for a leaderboard of your o
 @app.command()
 def check(selector: Selector, settings: Settings = None) -> None:
     """Hold a selector to the contract that the built-in ones pass, and explain any failure."""
-    options = _options(settings)
+    options = parsed_settings(settings)
     from alfbench.submissions.contract import breaches, load_selector
     from alfbench.submissions.display import say
 
@@ -44,7 +44,7 @@ def submit(
     device: Device = "auto",
 ) -> None:
     """Run a selector on the leaderboard's suite, and write a folder ready for a pull request."""
-    options = _options(settings)
+    options = parsed_settings(settings)
     from alfbench.submissions.benchmark import Benchmark
     from alfbench.submissions.contract import Breach
     from alfbench.submissions.display import say, show_standings
@@ -113,7 +113,7 @@ def leaderboard(
     print(f"The site is {out.absolute() / 'index.html'}")
 
 
-def _options(settings: list[str] | None) -> dict[str, Any]:
+def parsed_settings(settings: list[str] | None) -> dict[str, Any]:
     """Values are YAML, as they are in a suite."""
     from pydantic import JsonValue, TypeAdapter
     from ruamel.yaml import YAML

@@ -5,11 +5,9 @@ import torch
 from numpy.typing import ArrayLike, NDArray
 from torch import Tensor
 
-from alfbench import registry
-from alfbench.geometry import Geometry
 from alfbench.pool import Pool
+from alfbench.selection.lone_pool import lone_pool
 from alfbench.streams import Streams
-from alfbench.tensors import take
 
 WAYS = 5
 
@@ -48,8 +46,4 @@ def sample_pool(
     streams = Streams.of(range(first, first + len(points)), "contract")
     positions = torch.arange(labelled).repeat(len(points), 1)
     known = positions % WAYS if labels is None else labels[:, :labelled]
-    pool = Pool(Geometry(points, streams), WAYS, positions, known, streams.fork("own"))
-    head = registry.load("learner", "nearest-mean").head()
-    pool.predict = lambda some, labels: head.logits(take(points, some), labels, points, WAYS)
-    pool.logits = pool.predict(positions, known) if labelled else None
-    return pool
+    return lone_pool(points, positions, known, WAYS, streams)

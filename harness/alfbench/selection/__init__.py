@@ -1,0 +1,1 @@
+"""`alfbench select`: which of a user's own unlabelled examples to label next."""
