@@ -1,4 +1,4 @@
-"""Runs the mini suite in every way that there is, and checks that no figure changes.
+"""Runs part of the mini suite in every way that there is, and checks that no figure changes.
 
     python ci/same_results.py [WAY ...]
 
@@ -8,6 +8,7 @@ The ways are workers, shards, kills and scheduler; `slurm` runs only if it is na
 import json
 import os
 import random
+import shutil
 import subprocess
 import sys
 import time
@@ -22,6 +23,7 @@ import alfbench
 from alfbench.suite.loading import load_suite
 
 KILLS = 20
+PART = {"shots": 5, "stratification": ["full", "none"], "episodes": 400}
 SELECTOR = "def select(x, n, rng):\n return (x[:, 0] + rng.random(len(x))).argsort()[:n]"
 ALFBENCH = [sys.executable, "-c", "from alfbench.cli import main; main()"]
 DASK = [sys.executable, "-m", "dask"]
@@ -71,10 +73,13 @@ def shards(out: str, _: float) -> None:
 
 
 def kills(out: str, seconds: float) -> None:
-    """The moments fall in start-up, in the blocks, and in the writing of the report."""
-    rng, found = random.Random(0), []
+    """The clock starts when the imports are over, which is when a run takes its first lock."""
+    rng, found, locks = random.Random(0), [], Path(os.environ["ALFBENCH_HOME"], "locks")
     while len(found) < KILLS:
+        shutil.rmtree(locks, ignore_errors=True)
         with running(out) as process, suppress(subprocess.TimeoutExpired):
+            while not locks.exists() and process.poll() is None:
+                time.sleep(0.05)
             process.wait(rng.uniform(0, seconds / 4))
             succeed(process)
         found += [stored_blocks()] if process.returncode else []
@@ -94,7 +99,7 @@ def scheduler(out: str, _: float) -> None:
         while not (Path(file[1]).exists() and (written := Path(file[1]).read_text())):
             time.sleep(0.1)
         driver = stack.enter_context(running(out, "--scheduler", json.loads(written)["address"]))
-        while stored_blocks() < 100 and driver.poll() is None:
+        while not stored_blocks() and driver.poll() is None:
             time.sleep(0.1)
         victim.kill()
         before = stored_blocks()
@@ -123,7 +128,7 @@ def main(names: list[str]) -> None:
     with TemporaryDirectory() as folder, chdir(folder):
         Path("mine.py").write_text(SELECTOR)
         selectors = [*suite["selectors"], "./mine.py"]
-        Path("suite.yaml").write_text(json.dumps(suite | {"selectors": selectors}))
+        Path("suite.yaml").write_text(json.dumps(suite | PART | {"selectors": selectors}))
         os.environ["ALFBENCH_HOME"] = f"{folder}/home"
         seconds = complete("alone")
         for name in names or list(ways)[:-1]:

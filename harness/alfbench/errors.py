@@ -25,7 +25,7 @@ class SelectorError(RuntimeError):
 def describe(error: BaseException) -> str:
     """An error in a user's code, on one line, with the place in that code where it arose."""
     frames = extract_tb(error.__traceback__)
-    theirs = [frame for frame in frames if Path(frame.filename).parent != Path(__file__).parent]
+    theirs = [f for f in frames if not Path(f.filename).is_relative_to(Path(__file__).parent)]
     last = [frame for frame in theirs if frame.filename == theirs[0].filename][-1:]
     where = "".join(f" ({Path(frame.filename).name}, line {frame.lineno})" for frame in last)
     return f"{type(error).__name__}: {' '.join(str(error).split())}{where}"

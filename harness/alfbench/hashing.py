@@ -59,8 +59,14 @@ def code_digest(module: str) -> str:
 
 @cache
 def _imports(source: bytes, package: str | None) -> list[str]:
-    names = []
-    for node in ast.walk(ast.parse(source)):
+    names, tree = [], ast.parse(source)
+    # Imports for type checkers never run, and would make the hash depend on what else has.
+    tree.body = [
+        node
+        for node in tree.body
+        if not (isinstance(node, ast.If) and ast.unparse(node.test).endswith("TYPE_CHECKING"))
+    ]
+    for node in ast.walk(tree):
         if isinstance(node, ast.Import):
             names += [alias.name for alias in node.names]
         elif isinstance(node, ast.ImportFrom):

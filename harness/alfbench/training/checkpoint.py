@@ -7,12 +7,13 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, model_validator
 from safetensors import SafetensorError, safe_open
-from safetensors.torch import save_file
+from safetensors.torch import save
 from torch import Tensor
 
 from alfbench import registry
 from alfbench.errors import InputError
 from alfbench.files import home, replacing
+from alfbench.hashing import digest
 from alfbench.training.recipe import Recipe
 
 
@@ -64,9 +65,10 @@ class Checkpoint:
     record: Record
 
     def write(self, path: Path) -> None:
+        weights = {name: value.cpu().contiguous() for name, value in self.weights.items()}
+        stored = self.record.model_dump(mode="json") | {"checksum": _checksum(weights)}
         with replacing(path) as temporary:
-            weights = {name: value.cpu().contiguous() for name, value in self.weights.items()}
-            save_file(weights, temporary, {"alfbench": self.record.model_dump_json()})
+            temporary.write_bytes(save(weights, {"alfbench": json.dumps(stored)}))
 
     @classmethod
     def read(cls, path: Path) -> "Checkpoint":
@@ -77,12 +79,18 @@ class Checkpoint:
                 stored = json.loads((file.metadata() or {})["alfbench"])
                 prefix = "backbone." if stored["format"] == 1 else ""
                 weights = {prefix + name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+                if "checksum" in stored and stored["checksum"] != _checksum(weights):
+                    raise ValueError("its weights have changed")
                 return cls(weights, Record.model_validate(stored))
         except (SafetensorError, ValueError, KeyError) as error:
             raise InputError(
                 f"{path}: damaged, or not a checkpoint that this version of `alfbench train` writes"
                 "; weights from elsewhere go under `weights`"
             ) from error
+
+
+def _checksum(weights: dict[str, Tensor]) -> str:
+    return digest(*(weights[name].double().numpy() for name in sorted(weights)))
 
 
 def checkpoint_stem(dataset: str, learner: str, stratified: bool) -> str:

@@ -3,7 +3,9 @@
 import math
 from collections.abc import Callable, Iterable
 from functools import partial
+from io import BytesIO
 from pathlib import Path
+from zipfile import ZipFile
 
 import torch
 from torch import Tensor, optim
@@ -100,11 +102,15 @@ class Trainer:
             "best_weights": self.best.weights,
             "best_record": self.best.record.model_dump_json(),
         }
+        torch.save(state, buffer := BytesIO())  # it would not report a full disk as such
         with replacing(path) as temporary:
-            torch.save(state, temporary)
+            temporary.write_bytes(buffer.getbuffer())
 
     def resume(self, path: Path) -> None:
         try:
+            with ZipFile(path) as archive:  # torch does not check its own checksums
+                if archive.testzip():
+                    raise ValueError("its content has changed")
             state = torch.load(path, map_location=self.device, weights_only=True)
         except Exception as error:  # torch.load has no one error for a damaged file
             raise InputError(f"{path}: damaged; delete it to train from the start") from error
