@@ -2,6 +2,7 @@
 
 import json
 import os
+import socket
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -173,3 +174,12 @@ def test_a_worker_with_other_code_is_refused(suite, client, monkeypatch):
     monkeypatch.setattr("alfbench.scheduler.cluster.hashed_sources", lambda _: other)
     with pytest.raises(InputError, match=r"on a worker: alfbench\.measures is not the code"):
         alfbench.run(suite(), scheduler=client)
+
+
+def test_an_address_that_does_not_answer_is_refused(suite, monkeypatch):
+    pytest.importorskip("distributed")
+    monkeypatch.setattr("alfbench.scheduler.cluster.CONNECT_SECONDS", 0.2)
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        with pytest.raises(InputError, match=r"no Dask scheduler answers at 127\.0\.0\.1"):
+            alfbench.run(suite(), scheduler=f"127.0.0.1:{deaf.getsockname()[1]}")

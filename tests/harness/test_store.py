@@ -24,7 +24,7 @@ def computed(monkeypatch):
     blocks, record = set(), Schedule.record
 
     def recording(self, job, outcomes):
-        blocks.update((trial.label, job.block.start) for trial in outcomes)
+        blocks.update((self.methods[t.method].label, job.block.start) for t in outcomes)
         record(self, job, outcomes)
 
     def run(settings, **options):
@@ -171,3 +171,13 @@ def test_a_full_disk_is_named_and_loses_no_finished_block(suite, computed, monke
             alfbench.run(suite(episodes=400))
     assert len(list(home().glob("store/*/*"))) == 1
     assert computed(suite(episodes=400)) == {("random", 200)}
+
+
+def test_two_data_sets_may_each_have_a_selector_of_one_name(suite):
+    datasets = []
+    for name, start in {"a": 0, "b": 9}.items():
+        Path(name).mkdir()
+        Path(name, "mine.py").write_text(f"def select(x, n): return range({start}, {start} + n)")
+        datasets.append({"name": name, "features": "blobs.npz", "selectors": f"{name}/mine.py"})
+    first, second = alfbench.run(suite(datasets=datasets)).episodes.query("episode == 0")["picks"]
+    assert not set(first) & set(second)

@@ -12,7 +12,7 @@ from alfbench.episodes import Shape
 from alfbench.errors import SelectorError, describe
 from alfbench.measures import Accuracy, CandidateCorrelation, Measures
 
-METHODS = "methods"  # the name of the parcel that holds a `Portable` for each method's label
+METHODS = "methods"  # the name of the parcel that holds each method's `Portable`
 
 
 class Parcel:
@@ -60,7 +60,7 @@ class Trial:
     """A cell, as a worker needs to know it."""
 
     key: str  # in the store
-    label: str
+    method: str  # a hash, as two data sets may each have their own `mine.py`
     measure: Accuracy | CandidateCorrelation
 
 

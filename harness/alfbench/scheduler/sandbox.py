@@ -126,7 +126,7 @@ def _serve(
             try:
                 if not (bench and bench.setup == job.setup):
                     bench = Bench(job.setup, parcels, device)
-                method = watchdog.watching(parcels[METHODS].open()[trial.label].method)
+                method = watchdog.watching(parcels[METHODS].open()[trial.method].method)
                 outcomes = bench.compute(job.block, {trial: method}, lambda _: None)
             except Exception as error:
                 outcomes = {trial: Failure.of(error, job.block)}

@@ -47,7 +47,7 @@ class Schedule:
         self._due: dict[StageRun, list[Job]] = {}
         for stage, run in self.runs.items():
             self._add(run, cells[stage], fresh)
-        self.methods = {cell.method.label: cell.method for cell in plan.cells + plan.probes}
+        self.methods = {trial.method: alike[0].method for trial, alike in self._cells.items()}
 
     @property
     def total(self) -> int:
@@ -56,7 +56,7 @@ class Schedule:
 
     def jobs(self) -> Iterator[tuple[Job, Parcels]]:
         """Stages on one bank stay together, so that it is loaded, and sent, only once."""
-        methods = Parcel({label: Portable.of(method) for label, method in self.methods.items()})
+        methods = Parcel({name: Portable.of(method) for name, method in self.methods.items()})
         by_bank = defaultdict(list)
         for run in sorted(self._due, key=self._cost, reverse=True):
             by_bank[run.setup.supplies.bank].append(run)
@@ -93,7 +93,7 @@ class Schedule:
         """Of its first job."""
         job, calls = self._due[run][0], 0
         for trial in job.trials:
-            method = self.methods[trial.label]
+            method = self.methods[trial.method]
             each = BOUND_COST if method.is_bound else PAIRWISE_COST if method.traits.pairwise else 1
             calls += each * (trial.measure.sizes[-1] if isinstance(trial.measure, Accuracy) else 1)
         size = episode_numbers(job.setup.shape, run.dim)

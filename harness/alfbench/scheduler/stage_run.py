@@ -13,6 +13,7 @@ from alfbench.data.banks import Bank
 from alfbench.errors import InputError
 from alfbench.hashing import code_digest, digest, weights_digest
 from alfbench.measures import Measures
+from alfbench.method import Method
 from alfbench.scheduler.bench import Bench
 from alfbench.scheduler.jobs import Failure, Parcel, Setup, Supplies, Trial, joined
 from alfbench.scheduler.materials import bank_facts, head_code, head_modules, load_material
@@ -63,10 +64,8 @@ class StageRun:
         return self._load(self.stage.source).bank
 
     def trial(self, cell: Cell) -> Trial:
-        method = cell.method
-        parameters = {name: repr(value) for name, value in method.parameters.items()}
-        key = digest(self._key, method.code, parameters, repr(cell.measure), bool(method.sweep))
-        return Trial(key, method.label, cell.measure)
+        method = _method_digest(cell.method)
+        return Trial(digest(self._key, method, repr(cell.measure)), method, cell.measure)
 
     def parcels(self) -> dict[str, Parcel]:
         supplies, contents = self._supplies()
@@ -109,6 +108,11 @@ class StageRun:
         )
         seen = lens and lens.bank
         return names, (material.bank, material.head, validation, seen, pixels, targets)
+
+
+def _method_digest(method: Method) -> str:
+    parameters = {name: repr(value) for name, value in method.parameters.items()}
+    return digest(method.code, parameters, bool(method.sweep))
 
 
 def _head_digest(source: Source, material: Material) -> str:

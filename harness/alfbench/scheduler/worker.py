@@ -36,8 +36,8 @@ class Worker:
         known = {trial: self._failures.get(trial) for trial in job.trials}
         outcomes: Outcomes = {t: f for t, f in known.items() if f and f.first < job.block.start}
         due = [trial for trial in job.trials if trial not in outcomes]
-        apart = [trial for trial in due if self.time_limit and methods[trial.label].foreign]
-        if here := {trial: methods[trial.label].method for trial in due if trial not in apart}:
+        apart = [trial for trial in due if self.time_limit and methods[trial.method].foreign]
+        if here := {trial: methods[trial.method].method for trial in due if trial not in apart}:
             if not (self._bench and self._bench.setup == job.setup):
                 self._bench = Bench(job.setup, parcels, self.device)
             outcomes |= self._bench.compute(job.block, here, advance)
