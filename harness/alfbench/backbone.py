@@ -9,6 +9,7 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.nn.modules.batchnorm import _BatchNorm
 
 from alfbench import registry
 from alfbench.errors import InputError, describe, unknown_name
@@ -36,7 +37,11 @@ class Backbone:
 
     @property
     def code(self) -> str:
-        return self.source + code_digest(getattr(self.build, "func", self.build).__module__)
+        return (
+            self.name
+            + self.source
+            + code_digest(getattr(self.build, "func", self.build).__module__)
+        )
 
 
 class Standardise(nn.Module):
@@ -51,6 +56,10 @@ class Standardise(nn.Module):
     def forward(self, images: Tensor) -> Tensor:
         mean, deviation = self.moments.repeat(1, images.shape[1] // 3, 1, 1)
         return (images - mean) / deviation
+
+
+def batch_norms(module: nn.Module) -> list[_BatchNorm]:
+    return [part for part in module.modules() if isinstance(part, _BatchNorm)]
 
 
 def find_backbone(name: str, folder: Path = Path()) -> Backbone:
@@ -110,6 +119,11 @@ def _from_file(path: Path) -> Backbone:
         except Exception as error:
             problem = f"its backbone cannot embed {side} × {side} images: {describe(error)}"
             raise InputError(f"{path}: {problem}") from error
+        if any(norm.running_mean is None for norm in batch_norms(made)):
+            raise InputError(
+                f"{path}: its batch norm keeps no running statistics, so an image's features would "
+                "depend on its batch; set track_running_stats=True"
+            )
         return made
 
     return Backbone(path.name, "A user's own", build, ready=True, source=code)

@@ -60,7 +60,8 @@ class Plan:
     @property
     def trainings(self) -> list[str]:
         """A line for each checkpoint that the run will train first."""
-        sources = [source for cell in self.cells for source in (cell.stage.source, cell.stage.lens)]
+        stages = [cell.stage for cell in self.cells + self.probes]
+        sources = [source for stage in stages for source in (stage.source, stage.lens)]
         models = [source.model for source in sources if source]
         due = {m.checkpoint: m.run for m in models if isinstance(m, Trained) and m.course}
         return [f"{run.summary}, to {path}" for path, run in due.items()]

@@ -30,6 +30,7 @@ class Head(nn.Module, ABC):
     fixed_ways = False  # training gives it a `classifier` with an output for each way
     has_prior = False  # once trained, it has `prior`
     reads_pool = False  # it also learns from the unlabelled pool, in `logits_with_pool`
+    needs_training = False  # it cannot work until `build` has been called
     needs_base = False  # it must be calibrated before it is used
 
     @abstractmethod

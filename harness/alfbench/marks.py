@@ -6,6 +6,8 @@ _FROM_IMAGENET = ("mini-imagenet", "tiered-imagenet")
 _SHARE_CLASSES_WITH_IMAGENET = ("fc100", "cifar-fs", "cifar10", "cifar100", "cub")
 _NOT_PHOTOGRAPHS_OF_OBJECTS = ("omniglot", "svhn")
 
+UNKNOWN_DATA = "data that alfbench cannot see"
+
 
 class Mark(NamedTuple):
     mark: str
@@ -22,7 +24,7 @@ def overlap(pretraining: str | None, dataset: str | None, who: str = "The") -> l
     knows_imagenet = "ImageNet" in (pretraining or "")
     if pretraining is None or (knows_imagenet and dataset in _NOT_PHOTOGRAPHS_OF_OBJECTS):
         return []
-    start = f"{who} backbone was trained on {pretraining}, which"
+    start = f"{who} backbone came with weights from {pretraining}, which"
     if knows_imagenet and dataset in _FROM_IMAGENET:
         return [Mark("has seen the test classes", f"{start} holds these very test images.")]
     if knows_imagenet and dataset in _SHARE_CLASSES_WITH_IMAGENET:

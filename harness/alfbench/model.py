@@ -15,6 +15,7 @@ from alfbench.foreign_weights import load_backbone, read_classifier
 from alfbench.hashing import digest, file_digest, weights_digest
 from alfbench.head import Head, Sizes
 from alfbench.learner import Learner
+from alfbench.marks import UNKNOWN_DATA
 from alfbench.network import Network
 from alfbench.tensors import seeded
 from alfbench.training.checkpoint import Checkpoint, Provenance, Record
@@ -68,7 +69,9 @@ class Trained(Model):
     @classmethod
     def stored(cls, checkpoint: Path, record: Record, backbone: Backbone | None) -> "Trained":
         if backbone is None and record.backbone.lower().endswith(".py"):  # never run it unasked
-            raise InputError(f"{checkpoint}: needs its `backbone`, {record.backbone}, to be named")
+            raise InputError(
+                f"{checkpoint}: name both this `checkpoint` and its `backbone`, {record.backbone}"
+            )
         return cls(backbone or find_backbone(record.backbone), record.side, checkpoint, record)
 
     @property
@@ -121,7 +124,8 @@ class Frozen(Model):
 
     @cached_property
     def _classifier(self) -> dict[str, torch.Tensor]:
-        return read_classifier(self.weights) if self.weights else {}
+        """learn2learn's. That of a backbone which is ready as it comes is for other classes."""
+        return read_classifier(self.weights) if self.weights and not self.backbone.ready else {}
 
     def provenance(self) -> dict[str, Any]:
         if self.backbone.pretraining and not self.weights:  # so its name says it all
@@ -130,7 +134,7 @@ class Frozen(Model):
             has_weights = bool(self.body().state_dict())
             weights, data = (
                 weights_digest(self.body()),
-                "data that alfbench cannot see" * has_weights,
+                UNKNOWN_DATA * has_weights,
             )
         return {"weights": digest(weights, self.side, self.pixels), "pretraining": data or None}
 
@@ -150,8 +154,11 @@ class Frozen(Model):
         return learner.network(self.body(), head, self.side, self.backbone.foldable)
 
     def fitted(self, learner: Learner, head: Head) -> Head:
-        if head.fixed_ways and self._classifier:
+        if head.fixed_ways and learner.backbone and self._classifier:
             ways, dim = self._classifier["classifier.weight"].shape
+            if dim != (found := self.plain(head).dim()):
+                sizes = f"{dim} features, and images of {self.side} pixels give {found}"
+                raise InputError(f"{self.weights}: its classifier takes {sizes}")
             head.build(Sizes(dim, ways, classes=0))
             head.load_state_dict(self._classifier)
         return head

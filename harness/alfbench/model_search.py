@@ -18,6 +18,12 @@ def find_models(
     """One for each training seed. `dataset` is the one that it is trained on."""
     if chosen.is_frozen:
         backbone = chosen.backbone or find_backbone(str(chosen.learner.backbone))
+        for path in [] if chosen.weights else _usual_places(chosen, dataset, stratified):
+            if Checkpoint.read(path).record.backbone == backbone.name:
+                raise InputError(
+                    f"{path} has trained {backbone.name}: name it as `checkpoint` too or, for the "
+                    "backbone as it comes, name a head alone"
+                )
         side = backbone.side or find_dataset(dataset, data).side
         return [Frozen(backbone, side, chosen.weights, chosen.options.pixels or "0-1")]
     if chosen.checkpoints:
@@ -46,6 +52,10 @@ def _named(chosen: ChosenLearner, stratified: bool) -> list[Model]:
     for path, record in records.items():
         if record.learner != chosen.name:
             raise InputError(f"{path}: is a checkpoint of {record.learner}, not of {chosen.name}")
+        said = chosen.options.trained_on, chosen.backbone.name if chosen.backbone else None
+        for named, true in zip(said, (record.dataset, record.backbone), strict=True):
+            if named and named.lower() != true.lower():
+                raise InputError(f"{path}: was trained with {true}, not with {named}")
     fitting = {path: record for path, record in records.items() if record.stratified == stratified}
     if not fitting:
         raise NotApplicable(f"none of the learner's checkpoints is {_kind(stratified)}")
@@ -65,13 +75,7 @@ def _by_recipe(chosen: ChosenLearner, course: Course) -> Trained:
     run = course.run
     default = default_checkpoint(run.dataset, run.learner, run.stratified)
     own = default.with_stem(f"{default.stem}-{course.digest[:12]}")
-    # A record names a user's backbone or picker, but cannot tell if its file has changed since.
-    shared = (
-        []
-        if course.picker or course.backbone.is_file
-        else _usual_places(chosen, run.dataset, run.stratified)
-    )
-    for path in [*shared, own]:
+    for path in [*_usual_places(chosen, run.dataset, run.stratified), own]:
         if path.exists() and not Checkpoint.read(path).record.differences(run):
             return Trained(course.backbone, run.side, path, run)
     return Trained(course.backbone, run.side, own, run, course)

@@ -7,8 +7,8 @@ import torch
 from jaxtyping import Float, UInt8
 from torch import Tensor, nn
 from torch.nn.functional import interpolate
-from torch.nn.modules.batchnorm import _BatchNorm
 
+from alfbench.backbone import batch_norms
 from alfbench.head import Head, Inputs, Sizes
 from alfbench.side_by_side import SideBySide, fold
 from alfbench.tensors import chunks
@@ -32,7 +32,7 @@ class Network(Head):
         self.backbone, self.head, self.metric = backbone, head, head.metric
         self.regresses = head.regresses
         self.side, self.foldable, self.transductive = side, foldable, False
-        self._has_batch_norm = any(isinstance(part, _BatchNorm) for part in backbone.modules())
+        self._has_batch_norm = bool(batch_norms(backbone))
         self.placement: Tensor  # it follows the network from device to device, and type to type
         self.register_buffer("placement", torch.empty(0), persistent=False)
 

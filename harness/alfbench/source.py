@@ -15,7 +15,7 @@ from alfbench.errors import InputError
 from alfbench.files import home
 from alfbench.hashing import code_digest, digest
 from alfbench.head import Head
-from alfbench.marks import TRANSDUCTIVE, Mark, overlap
+from alfbench.marks import TRANSDUCTIVE, UNKNOWN_DATA, Mark, overlap
 from alfbench.metrics import METRICS
 from alfbench.model import Model, Trained
 from alfbench.network import Network
@@ -71,9 +71,9 @@ class Source(ABC):
 
     @property
     def most_ways(self) -> int | None:
-        if not (self.model and self.chosen.head().fixed_ways) or self.chosen.options.head:
-            return None
-        return self.model.outputs
+        chosen = self.chosen
+        has_own = chosen.learner.backbone and chosen.head().fixed_ways and not chosen.options.head
+        return self.model.outputs if self.model and has_own else None
 
     def _head(self, validation: Bank | None) -> Head:
         chosen, model, head = self.chosen, self.model, self.chosen.head()
@@ -113,7 +113,7 @@ class Pictures(Source):
     @property
     def pretraining(self) -> str | None:
         if isinstance(self.model, Trained):
-            return self.model.backbone.pretraining
+            return UNKNOWN_DATA if self.model.backbone.is_file else self.model.backbone.pretraining
         return self._provenance["pretraining"]
 
     def load(self, device: torch.device, progress: bool) -> Material:
@@ -135,4 +135,5 @@ class Pictures(Source):
         except InputError:  # not there yet, or damaged
             network = self.model.plain(self.chosen.head()).to(device)
             embed_to_file(network, images, path, self._provenance, progress=progress)
+            network.cpu()  # a frozen backbone is shared, and may yet be sent to a worker
             return read_bank(path)

@@ -100,8 +100,36 @@ def test_checkpoints_that_differ_only_in_seed_are_one_learner():
     assert [cell.stage.source.training_seed for cell in plan("0", "1").cells] == [0, 1]
     with pytest.raises(InputError, match="not two seeds of one run"):
         plan("0", "2")
-    with pytest.raises(InputError, match=r"needs its `backbone`, mine\.py"):
+    with pytest.raises(InputError, match=r"and its `backbone`, mine\.py"):
         plan("0", backbone=None)
+
+
+def test_a_trained_backbone_is_never_mistaken_for_another():
+    path = alfbench.train("protonet", "tiles", data="tiles", backbone="mine.py")
+    with pytest.raises(InputError, match="name it as `checkpoint` too"):
+        alfbench.plan(SUITE | {"learners": {"protonet": {"backbone": "mine.py"}}})
+    options = {"backbone": "mine.py", "checkpoint": str(path), "trained_on": "cub"}
+    with pytest.raises(InputError, match="trained with tiles, not with cub"):
+        alfbench.plan(SUITE | {"learners": {"protonet": options}})
+    Path("mine.py").write_text(BACKBONE.replace("ReLU", "Tanh"))
+    with pytest.raises(InputError, match="differs in code"):
+        alfbench.train("protonet", "tiles", data="tiles", backbone="mine.py")
+    assert len({registry.load("backbone", n).code for n in ("resnet12", "resnet12-pooled")}) == 2
+
+
+def test_batch_norm_that_would_see_images_class_by_class_is_refused():
+    Path("mine.py").write_text(BACKBONE.replace("2d(4)", "2d(4, track_running_stats=False)"))
+    with pytest.raises(InputError, match="keeps no running statistics"):
+        alfbench.run(SUITE | {"learners": {"svm": {"backbone": "mine.py"}}})
+
+
+def test_a_run_that_diverges_keeps_its_best_weights(monkeypatch, capsys):
+    recipes = registry.load("learner", "protonet").recipes
+    late = replace(recipes["quick"], updates=4, validate_every=1, rate_steps=((0.5, 1e40),))
+    monkeypatch.setitem(recipes, "quick", replace(late, optimiser="SGD"))
+    kept = Checkpoint.read(alfbench.train("protonet", "tiles", data="tiles", backbone="mine.py"))
+    assert all(weight.isfinite().all() for weight in kept.weights.values())
+    assert "diverged by update" in capsys.readouterr().err
 
 
 def test_a_cross_domain_cell_trains_on_one_set_and_tests_on_another():
@@ -120,10 +148,8 @@ def test_a_cross_domain_cell_trains_on_one_set_and_tests_on_another():
 def test_transduction_is_off_by_default_and_marked_when_on():
     learners = [trained("anil"), trained("anil", transductive=True, name="on")]
     results = alfbench.run(SUITE | {"learners": learners})
-    assert [[m["mark"] for m in b["marks"]] for b in results.manifest["banks"]] == [
-        [],
-        ["transductive"],
-    ]
+    marks = [[mark["mark"] for mark in bank["marks"]] for bank in results.manifest["banks"]]
+    assert ["transductive" in each for each in marks] == [False, True]
     assert "transductive" in (results.folder / "tables.tex").read_text("utf-8")
 
 
@@ -213,6 +239,10 @@ def test_a_checkpoint_of_format_1_opens_whole():
         ({"svm": {"backbone": "gone.py"}}, "no such backbone file"),
         ({"simpleshot": {"recipe": "quick", "picker": "gmm"}}, "must train on episodes"),
         ("maml", "run `alfbench train maml tiles --stratified`, or name a `recipe`"),
+        ({"metaoptnet": {"recipe": "paper"}}, "21 images needed"),
+        ({"protonet": {"recipe": "quick", "picker": "margin-prior-head"}}, "needs predictions"),
+        ({"protonet": {"head": "cnp"}}, "has to be trained with its backbone"),
+        ({"svm": {"backbone": "dinov2-small", "weights": "a", "pixels": "0-1"}}, "no `pixels`"),
         ("cnp", "it cannot do classification"),
     ],
 )

@@ -23,7 +23,7 @@ def _perceptron(*widths: int) -> nn.Sequential:
 
 
 class Process(Head):
-    regresses = True
+    regresses = needs_training = True
 
     def build(self, sizes: Sizes) -> None:
         self.label = nn.Linear(3 if self._angles else 2, LABEL_WIDTH)

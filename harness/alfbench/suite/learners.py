@@ -39,7 +39,8 @@ class ChosenLearner:
     @property
     def is_frozen(self) -> bool:
         """Its backbone is used as it came, with no training by alfbench."""
-        if self.checkpoints or self.options.recipe or self.learner.network.frozen_backbone:
+        must_train = self.learner.network.frozen_backbone or self.learner.head().needs_training
+        if self.checkpoints or self.options.recipe or must_train:
             return False
         return bool(self.weights or (self.backbone and self.backbone.ready))
 
@@ -72,6 +73,8 @@ def choose_learner(choice: Choice, document: Document, place: Place) -> ChosenLe
     with document.at(*here):
         backbone = find_backbone(options.backbone, document.folder) if options.backbone else None
         _refuse_mismatches(learner, backbone, options)
+        if (options.head or options.weights) and head().needs_training:
+            raise InputError(f"{other_head or name} has to be trained with its backbone")
         if options.transductive and head().reads_pool:
             raise InputError("a head that learns from the pool cannot also be `transductive`")
 
@@ -108,6 +111,8 @@ def _refuse_mismatches(
             raise InputError(f"{backbone.name} has no weights of its own: name some as `weights`")
     if learner.network.frozen_backbone and (options.weights or options.transductive):
         raise InputError("its backbone stays as published: no `weights`, and not `transductive`")
+    if options.pixels and backbone and backbone.pretraining:
+        raise InputError(f"{backbone.name} scales its pixels itself, so it takes no `pixels`")
     if options.weights and not (backbone and backbone.ready) and options.pixels is None:
         raise InputError(
             "say what `pixels` the weights were trained on: 0-1, 0-255 or imagenet "

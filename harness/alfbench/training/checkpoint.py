@@ -28,6 +28,7 @@ class Provenance(BaseModel, frozen=True):
     metric: str
     stratified: bool
     picker: str | None = None  # the selector that chose the supports, if they were not random
+    code: str = ""  # a hash of the picker, and of a user's backbone with its first weights
     recipe: Recipe
     seed: int
     images: str  # hash of the training and validation images

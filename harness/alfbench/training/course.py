@@ -1,5 +1,6 @@
 """One training run, from its checked settings to its checkpoint."""
 
+import sys
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -10,7 +11,7 @@ from alfbench.backbone import Backbone, find_backbone
 from alfbench.data.finding import find_dataset
 from alfbench.data.images import Images
 from alfbench.errors import InputError, unknown_name
-from alfbench.hashing import digest
+from alfbench.hashing import digest, weights_digest
 from alfbench.head import Head, Sizes
 from alfbench.learner import Learner
 from alfbench.method import Method
@@ -19,7 +20,7 @@ from alfbench.network import Network
 from alfbench.progress import progress_bar
 from alfbench.tensors import keep_freed_memory, seeded
 from alfbench.training.checkpoint import Checkpoint, Provenance
-from alfbench.training.lessons import Lessons
+from alfbench.training.lessons import POOL_PER_CLASS, Lessons, lesson_shape
 from alfbench.training.recipe import Recipe
 from alfbench.training.trainer import Trainer
 
@@ -35,7 +36,7 @@ class Course:
 
     @property
     def digest(self) -> str:
-        return digest(self.run.model_dump(), self.backbone.source, self.picker and self.picker.code)
+        return digest(self.run.model_dump())
 
     def complete(self, path: Path, device: torch.device, progress: bool) -> None:
         """It resumes an interrupted run, and does nothing after a finished one."""
@@ -70,21 +71,25 @@ def plan_course(
     if method.head().regresses != (source.metric is not None):
         kind = "regression" if source.metric else "classification"
         raise InputError(f"{dataset} is a {kind} set, which {learner} cannot learn")
-    if picker and (picker.is_bound or not method.network.episodic):
-        raise InputError("a picker must be a selector, and its learner must train on episodes")
-    if picker and source.metric and picker.traits.predictions:
-        raise InputError(f"{picker.label} needs class probabilities, and this is regression")
+    if picker:
+        _check_picker(picker, method)
     if not 0 <= seed < 2**64:
         raise InputError(f"the seed must be from 0 to 2**64 - 1, not {seed}")
     train, val = source.load(data, "train", "val")
+    lesson_shape(train, recipe.ways, recipe.shots, recipe.queries, POOL_PER_CLASS)
+    side, code = backbone.side or source.side, picker.code if picker else ""
+    if backbone.is_file:
+        with seeded(0):
+            code = digest(code, backbone.source, weights_digest(backbone.build(side)))
     run = Provenance(
         learner=learner,
         backbone=backbone.name,
-        side=backbone.side or source.side,
+        side=side,
         dataset=dataset,
         metric=source.metric or "accuracy",
         stratified=stratified or not can_be_unstratified(method),
         picker=picker.label if picker else None,
+        code=code,
         recipe=recipe,
         seed=seed,
         images=digest(train.digest, val.digest),
@@ -92,6 +97,16 @@ def plan_course(
         classes=len(train.class_names),
     )
     return Course(method, backbone, run, train, val, picker)
+
+
+def _check_picker(picker: Method, learner: Learner) -> None:
+    head = learner.head()
+    if picker.is_bound or not learner.network.episodic:
+        raise InputError("a picker must be a selector, and its learner must train on episodes")
+    if (head.regresses and picker.traits.predictions) or (
+        picker.traits.prior and not head.has_prior
+    ):
+        raise InputError(f"{picker.label} needs predictions that this learner cannot give")
 
 
 def can_be_unstratified(learner: Learner) -> bool:
@@ -135,8 +150,15 @@ def _finish(trainer: Trainer, state: Path, progress: bool) -> Checkpoint:
             trainer.step()
             bar.advance(task)
             if trainer.update % recipe.validate_every == 0 or trainer.update == recipe.updates:
+                if trainer.has_diverged:
+                    break
                 score = trainer.validate().record.validation_score
                 trainer.save(state)
                 bar.update(task, description=f"{title}, best validation {score:.1f}")
+    if trainer.has_diverged:
+        problem = f"{title} diverged by update {trainer.update:,}"
+        if trainer.best is None:
+            raise InputError(f"{problem}; try another seed")
+        print(f"{problem}; keeping update {trainer.best.record.update:,}", file=sys.stderr)
     assert trainer.best is not None
     return trainer.best

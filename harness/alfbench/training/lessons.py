@@ -8,7 +8,7 @@ from torch import Tensor
 from alfbench.batch import Batch
 from alfbench.data.images import Images
 from alfbench.episodes import Rows, Shape
-from alfbench.errors import InputError
+from alfbench.errors import InputError, describe
 from alfbench.head import Head
 from alfbench.lookahead import Examples
 from alfbench.method import Method
@@ -70,7 +70,10 @@ class Lessons:
         assert self.picker is not None
         batch.initial = batch.initial[:, :0]
         labelling = Labelling(batch, self.picker, by_class=self.run.stratified)
-        return next(labelling.rounds([self.ways * self.recipe.shots]))
+        try:
+            return next(labelling.rounds([self.ways * self.recipe.shots]))
+        except Exception as error:
+            raise InputError(f"the picker {self.picker.label} failed: {describe(error)}") from error
 
 
 def lesson_shape(images: Images, ways: int, shots: int, queries: int, pool: int) -> Shape:

@@ -40,13 +40,15 @@ class Trainer:
     def __init__(self, network: Network, lessons: Lessons, val: Images) -> None:
         self.network, self.lessons, self.run = network, lessons, lessons.run
         recipe, self.device = self.run.recipe, lessons.device
-        ways, shots = min(recipe.ways, 5), min(recipe.shots, 5)
+        ways, shots = min(lessons.ways, 5), min(recipe.shots, 5)
         self.val = val.first(max(math.ceil(VALIDATION_IMAGES / len(val.class_names)), shots + 15))
         queries = min(15, max(int(self.val.class_sizes.min()) - shots, 1))
         self.val_shape = lesson_shape(self.val, ways, shots, queries, POOL_PER_CLASS)
         if recipe.bfloat16:
             network.use_bfloat16()
         trained = [weight for weight in network.parameters() if weight.requires_grad]
+        if not trained:
+            raise InputError(f"{self.run.learner} on {self.run.backbone} has no weights to train")
         self.optimiser = _OPTIMISERS[recipe.optimiser](trained, weight_decay=recipe.weight_decay)
         self.update = 0
         self.best: Checkpoint | None = None
@@ -60,12 +62,14 @@ class Trainer:
         self.optimiser.step()
         self.update += 1
 
+    @property
+    def has_diverged(self) -> bool:
+        return not all(weight.isfinite().all() for weight in self.network.parameters())
+
     @torch.no_grad()
     def validate(self) -> Checkpoint:
         """Score random supports on the validation classes, and return the best weights so far."""
         network = self.network.eval()
-        if not all(weight.isfinite().all() for weight in network.parameters()):
-            raise InputError(f"training diverged by update {self.update}; try another seed")
         network.calibrate(lambda: self._embedded(self.lessons.source.first(BASE_IMAGES_PER_CLASS)))
         score = torch.cat(list(self._validation_scores())).mean().item()
         sign = -1 if isinstance(network.metric, Error) else 1
@@ -111,7 +115,7 @@ class Trainer:
             with ZipFile(path) as archive:  # torch does not check its own checksums
                 if archive.testzip():
                     raise ValueError("its content has changed")
-            state = torch.load(path, map_location=self.device, weights_only=True)
+            state = torch.load(path, map_location="cpu", weights_only=True)
         except Exception as error:  # torch.load has no one error for a damaged file
             raise InputError(f"{path}: damaged; delete it to train from the start") from error
         self.update = state["update"]
