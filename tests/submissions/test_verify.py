@@ -15,6 +15,7 @@ from alfbench.submissions.verify import verify
 from support import command
 
 CELL = "one round: skewed, protonet, 1-shot"
+QUERY = 100 / (12 * 250)  # of a cell's mean
 
 
 @pytest.fixture
@@ -53,7 +54,7 @@ def set_picks(*picks):
     ("change", "careful", "cause"),
     [
         (raise_score(0.001), False, "edited: the hash of its scores"),
-        (raise_score(0.05), True, "wrong score: it claims"),
+        (raise_score(6 * QUERY), True, "wrong score: it claims"),
         (set_picks(0, 1, 2, 3, 4), True, "wrong score: it claims"),
         (set_picks(0, 1, 2, 3, 3), True, "episode 3, it picked position 3 more than once"),
         (set_picks(0, 1, 2, 3, 100), True, "picked position 100 of a pool that runs from 0 to 99"),
@@ -72,13 +73,13 @@ def test_a_spoilt_entry_fails(problem, change, careful, cause):
 
 
 def test_an_edited_pick_fails_even_where_no_score_moves(problem, monkeypatch):
-    monkeypatch.setattr("alfbench.submissions.verify.TOLERANCE", 100)
+    monkeypatch.setattr("alfbench.submissions.verify.TOLERANCE", 3000)
     assert "edited: the hash of its picks" in problem(set_picks(0, 1, 2, 3, 4))
 
 
 def test_another_machines_rounding_passes_and_the_rescored_figure_counts(problem, folder, small):
     before = verdict_on(folder, small).scores
-    assert problem(raise_score(0.015), careful=True) is None
+    assert problem(raise_score(4 * QUERY), careful=True) is None
     assert (verdict_on(folder, small).scores == before).all()
 
 

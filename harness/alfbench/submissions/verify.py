@@ -11,9 +11,9 @@ from alfbench.picks import fault_in_picks
 from alfbench.submissions.benchmark import Benchmark, Picks, Scores
 from alfbench.submissions.folder import Submission, read_submission
 
-# In points of a cell's mean: five of its 25,000 queries. Another processor rounds otherwise, and
-# may decide a near tie the other way. Ranks use the rescored figures, so this slack buys nothing.
-TOLERANCE = 0.02
+# Queries in a cell. Another processor, or the labels in another order, may decide a near tie the
+# other way. Ranks use the rescored figures, so this slack buys nothing.
+TOLERANCE = 5
 
 
 @dataclass
@@ -70,9 +70,10 @@ def _inspect(folder: Path, benchmark: Benchmark) -> Verdict:
 
 
 def _wrong_score(submission: Submission, scores: Scores, benchmark: Benchmark) -> str | None:
-    for key, found in zip(benchmark.cells, scores.mean(0), strict=True):
-        claimed = submission.record.scores[str(key)]
-        if not abs(claimed - found) <= TOLERANCE:  # so written that NaN fails
+    for (key, cell), found in zip(benchmark.cells.items(), scores.mean(0), strict=True):
+        claimed, shape = submission.record.scores[str(key)], cell.stage.shape
+        slack = 100 * TOLERANCE / (len(scores) * shape.ways * shape.queries) + 0.001  # 3 decimals
+        if not abs(claimed - found) <= slack:  # so written that NaN fails
             return f"wrong score: it claims {claimed:.3f} for [{key}]; its picks give {found:.3f}"
     return None
 
