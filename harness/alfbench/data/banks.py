@@ -57,7 +57,7 @@ def read_bank(path: Path) -> Bank:
         raise InputError(f"{path}: written by a later alfbench; upgrade to read it")
     if provenance and "step" in arrays:
         features = features * arrays["step"] + arrays["minimum"]
-    _check_values(path, features)
+    check_values(path, features)
 
     features = features.astype(np.float32)
     names, classes = np.unique(labels, return_inverse=True)
@@ -85,7 +85,7 @@ def _arrays(path: Path) -> dict[str, NDArray[Any]]:
     return arrays
 
 
-def _check_values(path: Path, features: NDArray[Any]) -> None:
+def check_values(path: Path, features: NDArray[Any]) -> None:
     if (broken := np.flatnonzero(~np.isfinite(features).all(1))).size:
         raise InputError(f"{path}: row {broken[0]} of `features` holds NaN or infinity")
     largest = max(float(features.max()), -float(features.min()))

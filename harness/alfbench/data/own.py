@@ -30,7 +30,7 @@ class Own(Reader):
     def find(self, folder: Path, split: Split) -> Found:
         by_class = _layout(folder)[split.name]
         split.require_exactly(by_class, folder)
-        found = image_files(by_class, _middle_square, split.side)
+        found = image_files(by_class, middle_square, split.side)
         return replace(found, files=[*find_lists(folder).values(), *found.files])
 
 
@@ -87,5 +87,5 @@ def _is_wrapped(tree: Tree) -> bool:
     return len(tops) == 1 and tops.isdisjoint(_SPLIT_OF) and any(len(parts) > 1 for parts in tree)
 
 
-def _middle_square(image: Image.Image, side: int) -> Image.Image:
+def middle_square(image: Image.Image, side: int) -> Image.Image:
     return ImageOps.fit(ImageOps.exif_transpose(image) or image, (side, side), LANCZOS)

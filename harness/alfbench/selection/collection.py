@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from alfbench.data.banks import _check_values, read_bank
+from alfbench.data.banks import check_values, read_bank
 from alfbench.errors import InputError
 from alfbench.shapes import MAX_EXAMPLES
 
@@ -44,7 +44,7 @@ def from_features(source: Path | NDArray[Any]) -> tuple[Collection, NDArray[np.f
     if features.ndim != 2 or features.dtype.kind not in "biuf" or features.size == 0:
         raise InputError(f"{where}: expected numbers of shape (n, d), not {features.shape}")
     refuse_too_many(len(features), where)
-    _check_values(where, features)
+    check_values(where, features)
     given = np.arange(len(features)) if names is None else names
     if given.shape != features.shape[:1] or len(np.unique(given)) < len(given):
         raise InputError(f"{where}: `names` must hold a different name for each row")

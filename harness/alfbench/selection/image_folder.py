@@ -12,7 +12,7 @@ from alfbench import registry
 from alfbench.backbone import find_backbone
 from alfbench.data.folders import image_tree
 from alfbench.data.images import Pixels
-from alfbench.data.own import _middle_square
+from alfbench.data.own import middle_square
 from alfbench.data.pictures import decode
 from alfbench.errors import InputError
 from alfbench.hashing import digest
@@ -88,7 +88,7 @@ class ImageFolder:
     ) -> Iterator[dict[str, Pixels]]:
         def pixels(content: str) -> Pixels | None:
             try:
-                return decode(str(paths[content]), None, _middle_square, self._model.side)
+                return decode(str(paths[content]), None, middle_square, self._model.side)
             except InputError as error:
                 skipped.append(str(error))
                 return None
