@@ -17,13 +17,16 @@ from contextlib import ExitStack, chdir, contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import pandas as pd
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
 
 import alfbench
 from alfbench.suite.loading import load_suite
 
 KILLS = 20
-PART = {"shots": 5, "stratification": ["full", "none"], "episodes": 400}
+PART = {"learners": "protonet", "shots": 5, "stratification": ["full", "none"], "episodes": 400}
 SELECTOR = "def select(x, n, rng):\n return (x[:, 0] + rng.random(len(x))).argsort()[:n]"
 ALFBENCH = [sys.executable, "-c", "from alfbench.cli import main; main()"]
 DASK = [sys.executable, "-m", "dask"]
@@ -118,8 +121,13 @@ def slurm(out: str, _: float) -> None:
         alfbench.run("suite.yaml", out=out, device="cpu", scheduler=cluster)
 
 
-def figures(out: str) -> pd.DataFrame:
-    return pd.read_parquet(Path(out, "episodes.parquet")).drop(columns="seconds")
+def compare(out: str) -> None:
+    ours, theirs = (pq.read_table(Path(run, "episodes.parquet")) for run in (out, "alone"))
+    for column in (column for column in theirs.schema if column.name != "seconds"):
+        values = [table[column.name] for table in (ours, theirs)]
+        values = map(pc.list_flatten, values) if pa.types.is_list(column.type) else values
+        np.testing.assert_array_equal(*(v.to_numpy() for v in values), err_msg=column.name)
+    print(f"{out}: all {len(ours):,} rows equal those of one process", flush=True)
 
 
 def main(names: list[str]) -> None:
@@ -134,8 +142,7 @@ def main(names: list[str]) -> None:
         for name in names or list(ways)[:-1]:
             os.environ["ALFBENCH_HOME"] = f"{folder}/home-{name}"
             ways[name](name, seconds)
-            pd.testing.assert_frame_equal(figures(name), figures("alone"), check_exact=True)
-            print(f"{name}: all {len(figures(name)):,} rows equal those of one process", flush=True)
+            compare(name)
 
 
 if __name__ == "__main__":

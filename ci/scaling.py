@@ -59,7 +59,7 @@ def sweep(cells: int, episodes: int) -> dict[str, Any]:
 
 
 def main() -> None:
-    mini = load_suite("mini")[1].content | {"episodes": MINI_EPISODES}
+    mini = load_suite("mini")[1].content | {"learners": "protonet", "episodes": MINI_EPISODES}
     one, two = measure(mini), measure(mini, workers=2)
     times = f"{one['seconds']:.1f} s and {two['seconds']:.1f} s"
     print(f"one worker and two: {times}, {one['seconds'] / two['seconds']:.2f}×")
