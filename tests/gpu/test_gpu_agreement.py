@@ -1,6 +1,5 @@
 """A GPU draws the CPU's episodes, and every cell's mean is within 0.3 points of the CPU's."""
 
-import json
 from dataclasses import astuple
 
 import numpy as np
@@ -12,11 +11,14 @@ from alfbench.episodes import Shape, draw_episodes
 from alfbench.registry import registered
 from alfbench.streams import Streams
 from alfbench_baselines.bundle import BANKS
+from reference_suite import MINI
 
 GPU = torch.device("cuda")
 KEY = ["dataset", "learner", "shots", "stratification", "selector"]
-CHECKPOINTS = json.loads((BANKS / "manifest.json").read_text())["checkpoints"]
-BUNDLED = sorted({(c["dataset"], c["learner"]) for c in CHECKPOINTS if c.get("banks")})
+BANK = "-stratified-test.npz"
+BUNDLED = sorted(
+    path.name.removesuffix(BANK).split("-", 1) for path in BANKS.glob(f"fc100-*{BANK}")
+)
 SMALL = {"datasets": "fc100", "learners": "protonet", "pool": 20, "stratification": "train"}
 
 
@@ -49,7 +51,7 @@ def assert_means_agree(threads):
 
 
 def test_the_mini_suite(assert_means_agree):
-    assert_means_agree("mini", 200)
+    assert_means_agree(MINI, 200)
 
 
 def test_every_selector_and_bound_in_rounds(assert_means_agree):
@@ -65,7 +67,7 @@ def test_the_bundled_learners(assert_means_agree, dataset, learner):
 
 def test_a_rerun_makes_the_same_picks():
     first, second = (
-        np.concatenate(alfbench.run("mini", episodes=50, device="cuda", fresh=True).episodes.picks)
+        np.concatenate(alfbench.run(MINI, episodes=50, device="cuda", fresh=True).episodes.picks)
         for _ in range(2)
     )
     assert (first == second).all()

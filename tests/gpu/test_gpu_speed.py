@@ -10,10 +10,9 @@ from alfbench.files import home
 from alfbench.scheduler import StageRun
 from alfbench.store import Store
 from alfbench.tensors import keep_freed_memory
+from reference_suite import MINI
 
 EPISODES, CPU_EPISODES = 10_000, 100
-CELLS = alfbench.plan("mini").cells
-ALONE = [cell for cell in CELLS if cell.setting[2:] == (5, "train")]  # 25 labels, a pool of 500
 
 
 def computation(cells, episodes, device):
@@ -34,11 +33,12 @@ def computation(cells, episodes, device):
     return compute
 
 
-@pytest.mark.parametrize("cell", ALONE, ids=lambda cell: cell.method.label)
-def test_one_selector(benchmark, report, cell):
+@pytest.mark.parametrize("name", MINI["selectors"])
+def test_one_selector(benchmark, report, name):
+    [cell] = alfbench.plan(MINI | {"shots": 5, "stratification": "train", "selectors": name}).cells
     assert benchmark.pedantic(computation([cell], EPISODES, "cuda"), rounds=2) == EPISODES
-    seconds, target = benchmark.stats.stats.min, 5 if cell.method.label == "dpp" else 0.5
-    report(cell.method.label, f"{seconds:.3f} s", f"{target} s", seconds <= target)
+    seconds, target = benchmark.stats.stats.min, 5 if name == "dpp" else 0.5
+    report(name, f"{seconds:.3f} s", f"{target} s", seconds <= target)
 
 
 def test_the_whole_suite(report, threads):
@@ -46,12 +46,13 @@ def test_the_whole_suite(report, threads):
         start = perf_counter()
         return work(), perf_counter() - start
 
+    cells = alfbench.plan(MINI).cells
     threads(2)
     keep_freed_memory()
-    _, cpu = timed(computation(CELLS, CPU_EPISODES, "cpu"))
-    done, computing = timed(computation(CELLS, EPISODES, "cuda"))
-    results, whole = timed(lambda: alfbench.run("mini", episodes=EPISODES, device="cuda"))
-    assert done == results.summary["episodes"].sum() == EPISODES * len(CELLS)
+    _, cpu = timed(computation(cells, CPU_EPISODES, "cpu"))
+    done, computing = timed(computation(cells, EPISODES, "cuda"))
+    results, whole = timed(lambda: alfbench.run(MINI, episodes=EPISODES, device="cuda"))
+    assert done == results.summary["episodes"].sum() == EPISODES * len(cells)
     for what, seconds in {"mini": computing, "mini, with its store and report": whole}.items():
         ratio = cpu * EPISODES / CPU_EPISODES / seconds
         report(f"{what}: {seconds:.1f} s", f"{ratio:.0f}× 2 cores", "100×", ratio >= 100)
