@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from difflib import get_close_matches
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -71,7 +72,8 @@ def find_backbone(name: str, folder: Path = Path()) -> Backbone:
 
     name, known = name.lower().removeprefix("timm/"), timm.list_pretrained()
     if name not in known and not timm.is_model_pretrained(name):
-        raise InputError(unknown_name("backbone", name, [*registry.registered("backbone"), *known]))
+        names = [*registry.registered("backbone"), *get_close_matches(name, known, n=1)]
+        raise InputError(unknown_name("backbone", name, names))
     config = _timm_config(name)
     data = "ImageNet" if re.search(r"in\d+k", config.tag or "") else "a large image collection"
     return pretrained(f"{config.architecture}.{config.tag}", data, config.input_size[-1])

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 import torch
-from jaxtyping import Bool, Float, Int, Shaped
+from jaxtyping import Bool, Float, Int
 from torch import Tensor
 
 from alfbench.errors import SelectorError
@@ -20,7 +20,7 @@ class Pool:
     geometry: Geometry
     ways: int
     labelled: Int[Tensor, "episode labelled"]  # positions whose labels have been bought
-    labels: Shaped[Tensor, "episode labelled ..."]  # classes, or the targets of a regression
+    labels: Int[Tensor, "episode labelled"]  # all 0 in regression, which has one class
     rng: Streams
     validation: Geometry | None = None  # a few pools of validation classes, to calibrate on
     logits: Float[Tensor, "episode pool ways"] | None = None

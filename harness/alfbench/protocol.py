@@ -43,7 +43,7 @@ class Labelling:
     def mixed_pool(self, support: Support) -> Pool:
         batch = self.batch
         geometry, ways = self._geometry(support), batch.shape.ways
-        labels, rng = take(batch.labels, support), _round_rng(geometry, support)
+        labels, rng = batch.classes.gather(1, support), _round_rng(geometry, support)
         pool = Pool(geometry, ways, support, labels, rng, batch.validation)
         if self.selector.traits.predictions:
             pool.predict = partial(_predict, batch.head, batch.pool.features, ways)
