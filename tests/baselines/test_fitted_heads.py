@@ -6,6 +6,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.optimize import minimize
+from scipy.special import softmax
 from sklearn.linear_model import LogisticRegression
 from torch.nn.functional import cross_entropy, normalize
 
@@ -15,6 +16,7 @@ from alfbench_baselines.learners.linear import Linear
 from alfbench_baselines.learners.logistic import Logistic
 from alfbench_baselines.learners.mahalanobis import Mahalanobis
 from alfbench_baselines.learners.simpleshot import NormalisedMean
+from alfbench_baselines.learners.soft_k_means import SoftKMeans
 from alfbench_baselines.learners.svm import Svm
 from support import real_batch, real_features, squared_distances, unit
 
@@ -136,3 +138,24 @@ def test_simpleshot_averages_after_it_normalises(transform):
     moved = np.asarray(moved[transform])
     means = [moved[:11][LABELS[0] == label].mean(0) for label in (0, 1, 3, 4)]
     np.testing.assert_allclose(ours[:, [0, 1, 3, 4]], -squared_distances(moved[11:], means))
+
+
+def test_soft_k_means_equals_a_plain_loop():
+    [pool], head, present = real_features(1), SoftKMeans(temperature=0.2, weight=4), [0, 1, 3, 4]
+    ours = head.logits_with_pool(pool[None, :11], LABELS, pool[None, 50:], 5, pool[None])[0]
+    pool, own = pool.numpy(), [pool[:11][LABELS[0] == label].numpy() for label in present]
+    means = [points.mean(0) for points in own]
+    for _ in range(head.steps):
+        shares = softmax(-squared_distances(pool, means) / (0.2 * pool.var(0).sum()), axis=1)
+        means = [
+            np.average([*points, *pool], 0, [*np.ones(len(points)), *share * 4 * 5 / len(pool)])
+            for points, share in zip(own, shares.T, strict=True)
+        ]
+    expected = softmax(-squared_distances(pool[50:], means), axis=1)
+    np.testing.assert_allclose(ours.softmax(1)[:, present], expected, atol=1e-9)
+
+
+def test_an_oracle_refits_soft_k_means_with_each_episodes_own_pool():
+    batch, support = real_batch(3, "soft-kmeans", pool=6), torch.arange(4).repeat(3, 1)
+    added = torch.cat([support, torch.full((3, 1), 17)], dim=1)
+    assert torch.equal(batch.query_lookahead(support)[:, 17], batch.points(added, batch.queries))
