@@ -22,7 +22,9 @@ def embed_images(
     """Batch norm uses its running statistics, so no image's features depend on another image."""
     pixels, features = torch.from_numpy(images.pixels), []
     for span in network.eval().batches(len(pixels)):
-        features.append(network.embed(pixels[span].to(network.placement.device)).cpu())
+        # A copy: a transformer's features are a view of all its tokens, and would keep them alive.
+        embedded = network.embed(pixels[span].to(network.placement.device))
+        features.append(embedded.to("cpu", copy=True))
         advance(len(features[-1]))
     return torch.cat(features).numpy()
 
