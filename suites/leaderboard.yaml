@@ -10,7 +10,13 @@ heldout: 0
 datasets:
   - fc100
   - {name: fc100-imbalanced, images: fc100, imbalance: 1}
-learners: [protonet]
+  - {name: mini-imagenet, learners: protonet}
+  - {name: mini-imagenet-imbalanced, images: mini-imagenet, imbalance: 1, learners: protonet}
+learners:
+  - protonet
+  - anil
+  - simpleshot
+  - {nearest-mean: {backbone: dinov2-small}}
 shots: [1, 5]
 stratification: train
 selectors:    # the baselines
@@ -34,3 +40,4 @@ selectors:    # the baselines
   - activeft
   - lss
   - weighted-kmeans
+  - learned-gain
