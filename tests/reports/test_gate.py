@@ -99,7 +99,13 @@ def test_missing_failed_and_empty_runs_fail_and_say_why(run):
     Path("nothing").mkdir()
     assert command("gate", "nothing", "--against", "reference.json") == 1
     assert "The run is empty" in Path("nothing/gate.md").read_text()
-    assert command("gate", run.write(keep="episode < 0"), "--against", "run") == 1
+    assert command("gate", run.write(keep="episode < 0"), "--against", "reference.json") == 1
+
+
+def test_a_folder_with_a_failed_cell_is_no_reference(run, capsys):
+    run.fail(HOSTILE, "no luck").write("old", keep="selector == 'random'")
+    assert command("gate", "run", "--against", "old") == 2
+    assert "old: only a complete run can be a reference" in capsys.readouterr().err
 
 
 def test_a_run_with_no_cell_in_common_fails(run, made_up):
@@ -110,8 +116,17 @@ def test_training_seeds_are_paired_and_must_all_be_there(made_up):
     scores = RNG.normal(50, 9, (3, 50))
     command("gate", made_up().add({"a": scores}).write(), "--against", "reference.json", "--update")
     assert statuses(made_up().add({"a": scores - 2})) == ["regression"]
-    assert statuses(made_up().add({"a": scores - [[0], [0], [6]]})) == ["ok"]  # one unlucky seed
+    assert statuses(made_up().add({"a": scores - [[0], [0], [6]]})) == ["regression"]
     assert statuses(made_up().add({"a": scores[:2]})) == ["missing"]
+
+
+def test_seeds_are_averaged_so_two_of_them_cannot_hide_a_collapse(made_up):
+    rng = np.random.default_rng(2)
+    scores, drop = rng.normal(50, 9, (2, 50)).round(1), rng.normal([[20], [30]], 4, (2, 50)).round()
+    reference = made_up().add({"a": scores}).write("old")
+    [outcome] = gate(made_up().add({"a": scores - drop}).write(), reference).outcomes
+    low, high = stats.ttest_1samp(drop.mean(0), 0).confidence_interval()
+    assert (outcome.status, outcome.ci95) == ("regression", pytest.approx((high - low) / 2))
 
 
 def test_a_reference_survives_a_windows_checkout(run):

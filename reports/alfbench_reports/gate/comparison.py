@@ -26,7 +26,6 @@ class Outcome:
     detectable: float = nan  # the smallest drop that is caught with probability POWER
     detectable_unpaired: float = nan  # the same, if the two sides' scores were independent
     episodes: int = 0
-    training_seeds: int = 0
 
     @property
     def passed(self) -> bool:
@@ -74,8 +73,10 @@ def _tested(
 
     outcomes, p_worse, p_better = [], [], []
     for cell, reference in pairs:
-        before = np.array(reference.scores)
-        after = np.array(cell.scores[: len(before)])
+        # The gate judges these weights, not the method. As random effects, two or three seeds
+        # would leave so few degrees of freedom that a collapse could pass.
+        seeds = len(reference.scores)
+        before, after = (np.mean(c.scores[:seeds], 0, keepdims=True) for c in (reference, cell))
         change = estimate(Subject(manifest, *cell.key[:2]).metric.sign * (after - before))
         p_better.append(change.p_above(tolerance))
         p_worse.append(replace(change, mean=-change.mean).p_above(tolerance))
@@ -91,7 +92,6 @@ def _tested(
                 detectable=smallest_drop(change),
                 detectable_unpaired=smallest_drop(replace(alone, error=alone.error * 2**0.5)),
                 episodes=before.shape[1],
-                training_seeds=len(before),
             )
         )
     worse, better = holm(np.array(p_worse)), holm(np.array(p_better))

@@ -1,6 +1,7 @@
 """What the gate keeps of a run: each cell's scores, and what decided its episodes."""
 
 import json
+from math import isfinite
 from pathlib import Path
 from typing import Any, Self
 
@@ -8,7 +9,7 @@ import numpy as np
 from pydantic import BaseModel, FiniteFloat, ValidationError, model_validator
 
 from alfbench_reports.folder import ResultsError, StoredRun, read_json
-from alfbench_reports.manifest import KEY, Subject, setting_name
+from alfbench_reports.manifest import KEY, Subject, missing_shards, problems, setting_name
 from alfbench_reports.paired import Paired
 
 FILE = "reference.json"  # its name within a folder
@@ -59,6 +60,18 @@ def scores_of(run: StoredRun) -> list[Scores]:
     return cells
 
 
+def complete_scores(folder: Path) -> list[Scores]:
+    """Those of a run that is fit to be a reference: any cell that it lacked would pass as new."""
+    run = StoredRun(folder)
+    cells = scores_of(run)
+    faults = problems(run.manifest) + missing_shards(run.manifest)
+    faults += [f"{cell_name(cell.key)} has no mean" for cell in cells if not isfinite(cell.mean)]
+    if faults or not cells:
+        fault = faults[0] if faults else "it is empty"
+        raise ResultsError(f"{folder}: only a complete run can be a reference; {fault}")
+    return cells
+
+
 def _runs_of(numbers: Any) -> list[list[int]]:
     """The first and last of each run of consecutive numbers."""
     runs = np.split(numbers, np.flatnonzero(np.diff(numbers) > 1) + 1)
@@ -68,7 +81,7 @@ def _runs_of(numbers: Any) -> list[list[int]]:
 def read_reference(path: Path) -> list[Scores]:
     """From a file that `write_reference` wrote, or else from a folder of results."""
     if path.is_dir() and not (path / FILE).exists():
-        return scores_of(StoredRun(path))
+        return complete_scores(path)
     if not (path := _file(path)).exists():
         raise ResultsError(f"{path}: no such reference; make it from a good run with --update")
     try:

@@ -12,8 +12,14 @@ from alfbench_reports.captions import caption, covers
 from alfbench_reports.escaping import printable
 from alfbench_reports.folder import MANIFEST, ResultsError, StoredRun
 from alfbench_reports.gate.comparison import POWER, Outcome, compare
-from alfbench_reports.gate.reference import cell_name, read_reference, scores_of, write_reference
-from alfbench_reports.manifest import Manifest, Subject, missing_shards, problems
+from alfbench_reports.gate.reference import (
+    cell_name,
+    complete_scores,
+    read_reference,
+    scores_of,
+    write_reference,
+)
+from alfbench_reports.manifest import Manifest, Subject, missing_shards
 from alfbench_reports.rendering import render
 from alfbench_reports.tables.model import Entry, Table, plus_minus
 
@@ -72,7 +78,7 @@ class Verdict:
             "Cells against the reference",
             "A positive change is better. A regression is a drop beyond the tolerance, by a"
             " one-sided paired t-test, Holm-corrected over the cells at 5%.",
-            covers(pd.DataFrame(map(vars, shown))),
+            covers(pd.DataFrame(map(vars, shown)).assign(training_seeds=1)),  # they were averaged
         )
         columns = ["status", "reference", "run", "change", "detectable drop"]
         return Table(words, "cell", [("", name) for name in columns], [rows])
@@ -120,11 +126,5 @@ def gate(folder: Path, against: Path, tolerance: float = 0.5, out: Path | None =
 
 def update(folder: Path, against: Path) -> tuple[Path, int]:
     """Make a run the reference. Returns the file, and the number of cells in it."""
-    run = StoredRun(folder)
-    cells = scores_of(run)
-    faults = problems(run.manifest) + missing_shards(run.manifest)
-    faults += [f"{cell_name(cell.key)} has no mean" for cell in cells if not isfinite(cell.mean)]
-    if faults or not cells:
-        fault = faults[0] if faults else "it is empty"
-        raise ResultsError(f"{folder}: only a complete run can be a reference; {fault}")
+    cells = complete_scores(folder)
     return write_reference(cells, against), len(cells)
