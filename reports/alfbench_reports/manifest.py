@@ -114,6 +114,7 @@ def missing_shards(manifest: Manifest) -> list[str]:
 def runs(manifest: Manifest) -> list[dict[str, Any]]:
     """The runs that these results came from: one, unless they were merged."""
     own = {key: manifest.get(key) for key in ("versions", "device", "shard")}
+    own |= {"suite": manifest["suite"]} if own["shard"] else {}  # for shards that are merged later
     return manifest.get("runs") or [{"name": manifest["suite"]["name"], **own}]
 
 

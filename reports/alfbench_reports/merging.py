@@ -1,7 +1,7 @@
 """Joins runs, and the shards of a run, into one folder of results."""
 
 from collections.abc import Iterable, Sequence
-from itertools import combinations
+from itertools import combinations, product
 from pathlib import Path
 from typing import Any
 
@@ -72,6 +72,16 @@ def _conflicts(first: StoredRun, second: StoredRun) -> Iterable[tuple[str, str]]
                 if _is_whole(first) and _is_whole(second):
                     seeds = _seeds(first, setting) != _seeds(second, setting)
                     yield str(one), "training seeds" * seeds
+
+    for shard, peer in product(_shards(first), _shards(second)):
+        if (shard["name"], shard["shard"]["count"]) == (peer["name"], peer["shard"]["count"]):
+            fields = (key for key in shard["suite"] | peer["suite"] if key != "time_limit")
+            changed = [key for key in fields if shard["suite"].get(key) != peer["suite"].get(key)]
+            yield f"the sharded suite {shard['name']!r}", ", ".join(changed)
+
+
+def _shards(run: StoredRun) -> list[dict[str, Any]]:
+    return [part for part in manifests.runs(run.manifest) if "suite" in part]
 
 
 def _protocol(subject: Subject) -> dict[str, Any]:

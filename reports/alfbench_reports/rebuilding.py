@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from alfbench_reports import manifest as manifests
 from alfbench_reports.analysis import Analysis
 from alfbench_reports.folder import MANIFEST, ResultsError, StoredRun, read_json
 from alfbench_reports.merging import merge, refuse_conflicts
@@ -28,17 +29,21 @@ def report(folders: Sequence[str | Path], out: str | Path | None = None) -> Repo
             return Report(target, write_report(runs[0], staging))
 
     refuse_conflicts(runs)
-    _refuse_to_overwrite(target, RESULT_FILES)
+    _refuse_to_overwrite(target, RESULT_FILES, runs)
     with replacing(target, RESULT_FILES) as staging:
         merge(runs, staging)
         return Report(target, write_report(StoredRun(staging), staging))
 
 
-def _refuse_to_overwrite(folder: Path, names: Sequence[str]) -> None:
-    """Only an earlier merge can be made again from its parts."""
+def _refuse_to_overwrite(folder: Path, names: Sequence[str], runs: Sequence[StoredRun]) -> None:
+    """Only an earlier merge of these suites can be made again from its parts."""
     if folder.is_file():
         raise ResultsError(f"{folder}: is a file, where a folder for the report was expected")
-    if (folder / MANIFEST).exists() and "runs" in read_json(folder / MANIFEST, ()):
+    if (folder / MANIFEST).exists() and "runs" in (earlier := read_json(folder / MANIFEST, ())):
+        suites = {part["name"] for run in runs for part in manifests.runs(run.manifest)}
+        if lost := [part["name"] for part in earlier["runs"] if part["name"] not in suites]:
+            message = f"holds the merged results of {lost[0]!r}; choose another --out"
+            raise ResultsError(f"{folder}: {message}")
         return
     if present := [name for name in names if (folder / name).exists()]:
         message = f"holds a {present[0]} that no merge wrote; choose another --out"

@@ -83,6 +83,25 @@ def test_a_cell_that_failed_in_one_shard_has_failed(shards):
     assert summary.set_index("selector")["episodes"].to_dict() == {"random": 12, "a": 12, "b": 0}
 
 
+def test_shards_of_suites_that_differ_are_refused_even_after_a_merge(shards):
+    report(["shard1", "shard2"], "merged")
+    shards.manifest["suite"] |= {"selectors": ["more"], "time_limit": 9}
+    for earlier in ("shard1", "merged"):
+        with pytest.raises(ResultsError, match=r"suite 'made-up' differs in selectors$"):
+            report([earlier, shards.write("shard3")], "out")
+
+
+@pytest.mark.usefixtures("no_figures")
+def test_a_merge_is_replaced_only_by_one_that_has_its_suites(made_up):
+    run = made_up().add({"a": SCORES[0]})
+    report([run.write("first")], "merged")
+    run.manifest["suite"]["name"] = "other"
+    with pytest.raises(ResultsError, match="holds the merged results of 'made-up'"):
+        report([run.write("second")], "merged")
+    both = report(["first", "second"], "merged").analysis
+    assert both.manifest["suite"]["name"] == "made-up + other"
+
+
 def test_an_empty_shard_has_a_report(shards):
     assert report([shards.write("empty", keep="episode < 0")]).analysis.summary.empty
 
