@@ -6,6 +6,7 @@ import subprocess
 import sys
 import tarfile
 import tracemalloc
+import zipfile
 from dataclasses import replace
 from pathlib import Path
 
@@ -57,6 +58,21 @@ def test_split_folders_and_lists_are_kept_as_they_are():
         InputError, match="mine has no val classes; its splits are train, test, all"
     ):
         own("val")
+
+
+def test_splits_made_of_links_are_the_users_splits():
+    paint(*(f"mine/images/{name}/1.png" for name in "abcde"))
+    splits = {"train": ["c", "d"], "val": ["a"], "test": ["b"]}
+    for split, names in splits.items():
+        Path("mine", split).mkdir()
+        for name in names:
+            Path("mine", split, name).symlink_to(f"../images/{name}")
+    Path("mine/images/c/loop").symlink_to("../..")
+    assert find_dataset("mine", Path("mine")).splits == splits
+    assert own("train").class_sizes.tolist() == [1, 1]
+    Path("mine/test/c").symlink_to("../images/c")
+    with pytest.raises(InputError, match="'c' is in both train and test"):
+        own()
 
 
 def test_a_label_is_one_class_however_its_accent_is_stored():
@@ -116,6 +132,35 @@ def test_a_photograph_is_stood_upright_and_cut_to_its_middle():
     assert (own().pixels[0] == upright[10:94]).all()
 
 
+@pytest.mark.parametrize("mode", ["RGBA", "I;16"])
+def test_a_transparent_or_deep_picture_is_stood_upright_too(mode):
+    upright = np.random.default_rng(0).integers(256, size=(84, 84), dtype=np.uint8)
+    turned, exif = np.rot90(upright), Image.Exif()
+    exif[0x0112] = 6
+    Path("mine/a").mkdir(parents=True)
+    picture = Image.fromarray(turned if mode == "RGBA" else turned.astype(np.uint16) * 257)
+    picture.convert(mode).save("mine/a/1.png", exif=exif)
+    assert (own().pixels[0, ..., 0] == upright).all()
+
+
+@pytest.mark.parametrize(("offset", "value"), [(8, 1), (10, 9)], ids=["encrypted", "Deflate64"])
+def test_a_zip_that_python_cannot_read_gets_a_message(offset, value):
+    with zipfile.ZipFile("set.zip", "w") as archive:
+        archive.writestr("ship/1.png", b"x")
+    content = bytearray(Path("set.zip").read_bytes())
+    content[content.find(b"PK\1\2") + offset] = value
+    Path("set.zip").write_bytes(content)
+    with pytest.raises(InputError, match=r"set\.zip: is encrypted, or compressed in a way"):
+        cifar10.load(Path("set.zip"), "test")
+
+
+def test_a_folder_that_moves_to_another_class_takes_its_label():
+    paint(*(f"mine/test/{folder}/1.png" for folder in ("a/s1", "a/s2", "b/s3", "b/s4")))
+    assert own("test").class_sizes.tolist() == [2, 2]
+    Path("mine/test/b/s3").rename("mine/test/a/s3")
+    assert own("test").class_sizes.tolist() == [3, 1]
+
+
 def test_a_second_load_neither_decodes_nor_hashes_and_writes_do_not_reach_the_disk(monkeypatch):
     paint("mine/a/1.png", "mine/a/2.png", "mine/b/1.png")
     first = own()
@@ -123,7 +168,7 @@ def test_a_second_load_neither_decodes_nor_hashes_and_writes_do_not_reach_the_di
     monkeypatch.setattr("alfbench.data.pictures.decode", None)
     monkeypatch.setattr("alfbench.data.images.digest", None)
     own().pixels[:] = 9
-    assert own().digest == first.digest
+    assert own().digest == own(root=Path("mine").resolve()).digest == first.digest
     assert own().pixels[..., 1].max() == 0
 
 

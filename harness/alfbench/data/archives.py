@@ -27,3 +27,8 @@ def unpack(archive: Path, folder: Path) -> None:
     except (*_DAMAGE, EOFError) as error:
         cause = stand_in(archive) or "fetch it again, or name the folder that holds the set's files"
         raise InputError(f"{archive}: not a whole {kind} archive; {cause}") from error
+    except RuntimeError as error:  # zipfile's, for a password or a method that it lacks
+        raise InputError(
+            f"{archive}: is encrypted, or compressed in a way that Python cannot read, such as "
+            "Deflate64; unpack it yourself and name the folder"
+        ) from error

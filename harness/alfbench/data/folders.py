@@ -2,6 +2,7 @@
 
 import os
 from collections import deque
+from collections.abc import Callable
 from pathlib import Path
 from unicodedata import normalize
 
@@ -23,22 +24,31 @@ def plain(name: str) -> str:
     return normalize("NFKC", name).strip().lower()
 
 
-def image_tree(root: Path) -> Tree:
-    """Every image below `root` that is not hidden. Links are followed, and no folder read twice."""
+def is_picture(name: str) -> bool:
+    return name.lower().endswith(_SUFFIXES)
+
+
+def image_tree(root: Path, group: Callable[[tuple[str, ...]], str] = lambda parts: "") -> Tree:
+    """Every image below `root` that is not hidden.
+
+    Links are followed, unless they lead straight up. No folder is read twice within a `group`.
+    """
     tree: Tree = {}
     seen, waiting = set(), deque[tuple[tuple[str, ...], str]]([((), str(root))])
     while waiting:
         parts, folder = waiting.popleft()
-        if (real := os.path.realpath(folder)) in seen:
+        real = Path(folder).resolve()
+        upwards = parts and Path(folder).parent.resolve().is_relative_to(real)
+        if upwards or (real, group(parts)) in seen:
             continue
-        seen.add(real)
+        seen.add((real, group(parts)))
         for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
             if entry.name.startswith(".") or entry.name == "lost+found":
                 continue
             if entry.is_dir():  # links wait, so that a folder goes by its own name
                 queue = waiting.append if entry.is_symlink() else waiting.appendleft
                 queue(((*parts, plain(entry.name)), entry.path))
-            elif entry.name.lower().endswith(_SUFFIXES):
+            elif is_picture(entry.name):
                 tree.setdefault(parts, []).append(entry.path)
     return tree
 

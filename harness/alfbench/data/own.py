@@ -61,11 +61,12 @@ def _layout(root: Path) -> Layout:
 
 
 def _from_folders(root: Path) -> Layout:
-    tree = {parts: files for parts, files in image_tree(root).items() if parts}
+    tree = {parts: files for parts, files in image_tree(root, _split_on).items() if parts}
     while _is_wrapped(tree):
         tree = {parts[1:]: files for parts, files in tree.items() if parts[1:]}
     # `train` is a split if it holds folders, and a class (of vehicles) if it holds only images.
     splits = {parts[0] for parts in tree if parts[0] in _SPLIT_OF and len(parts) > 1}
+    tree = _without_stores(tree, splits)
     tops = sorted({parts[0] for parts in tree})
     if splits and (stray := [top for top in tops if top not in splits]):
         raise InputError(
@@ -79,6 +80,18 @@ def _from_folders(root: Path) -> Layout:
             split, name = (_SPLIT_OF[top], below[0]) if splits else (dealt[top], top)
             layout.setdefault(split, {}).setdefault(name, []).extend(files)
     return layout
+
+
+def _split_on(parts: tuple[str, ...]) -> str:
+    return next((_SPLIT_OF[part] for part in parts if part in _SPLIT_OF), "")
+
+
+def _without_stores(tree: Tree, splits: set[str]) -> Tree:
+    """Splits may be made of links into a folder beside them, which is then no part of the set."""
+    real = {parts: Path(files[0]).parent.resolve() for parts, files in tree.items()}
+    linked = {real[parts] for parts in tree if parts[0] in splits}
+    stores = {parts[0] for parts in tree if real[parts] in linked} - splits
+    return {parts: files for parts, files in tree.items() if parts[0] not in stores}
 
 
 def _is_wrapped(tree: Tree) -> bool:

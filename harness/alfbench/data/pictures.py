@@ -40,13 +40,17 @@ def decode(name: str, content: bytes | None, shaping: Shaping, side: int) -> Pix
 
 
 def _as_rgb(image: Image.Image) -> Image.Image:
+    image.load()  # a PNG's EXIF tags may follow its pixels
+    tags = {key: value for key, value in image.info.items() if key != "transparency"}
     if image.mode.startswith("I"):  # 16-bit grey, which `convert` would clip to white
         image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
     if image.mode == "F":
         raise InputError("holds floating-point pixels of unknown range; save it with 8 or 16 bits")
     if "A" in image.mode or "transparency" in image.info:
         image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
-    return image.convert("RGB")
+    image = image.convert("RGB")
+    image.info = tags  # they say which way is up
+    return image
 
 
 def decoded_chunks(

@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
+from itertools import groupby
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -18,6 +19,7 @@ from rich.text import Text
 from alfbench.data import archives
 from alfbench.data.decoded import read_decoded, write_decoded
 from alfbench.data.download import Download
+from alfbench.data.folders import is_picture
 from alfbench.data.images import Dataset, Images, require_classes
 from alfbench.data.imports import imported
 from alfbench.data.parts import Chunk, Found, Split, batches, subfolders
@@ -68,7 +70,8 @@ class Copy(ExitStack):
         if self.path is None or not self.path.exists():
             stamp = None  # a download cannot change, and an import outlives its source
         else:
-            stamp = digest(self._dataset.classes(split), _states(self.files(split)))
+            files = self.files(split)
+            stamp = digest(self._dataset.classes(split), _states(files), *_places(files, self.path))
         file = self._decoded(split)
         return read_decoded(file, stamp) or write_decoded(file, stamp or "", self.chunks(split))
 
@@ -135,6 +138,12 @@ def _states(files: Sequence[str | Path]) -> NDArray[np.int64]:
     """Writing, replacing or renaming a file changes its ctime, which no copying tool can keep."""
     states = ((s.st_size, s.st_mtime_ns, s.st_ctime_ns) for s in map(os.stat, files))
     return np.fromiter(states, (np.int64, 3))
+
+
+def _places(files: Sequence[str | Path], root: Path) -> list[tuple[str, int]]:
+    """Where the pictures lie. Moving a folder or a link relabels them, and changes no ctime."""
+    folders = groupby(filter(is_picture, map(str, files)), os.path.dirname)
+    return [(os.path.relpath(folder, root), len(list(pictures))) for folder, pictures in folders]
 
 
 def _as_chunks(images: Images) -> Iterator[Chunk]:
