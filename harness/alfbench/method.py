@@ -22,6 +22,7 @@ class Method:
     is_bound: bool = False
     code: str = ""  # hash of its source
     sweep: Sweep | None = None
+    options: Mapping[str, Any] = field(default_factory=dict)  # as written, before validation
 
     @property
     def traits(self) -> traits:

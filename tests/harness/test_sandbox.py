@@ -109,3 +109,12 @@ def test_a_script_needs_no_main_guard(suite):
     )
     process = subprocess.run([sys.executable, "scripts/go.py"], capture_output=True, text=True)
     assert (process.stdout, process.stderr) == ("[]\n", "")
+
+
+def test_a_parameter_may_be_of_the_files_own_dataclass(suite):
+    Path("mine.py").write_text(
+        "import dataclasses\n@dataclasses.dataclass\nclass Start:\n at: int = 0\n"
+        "def select(x, n, rng, start: Start = Start()):\n"
+        " assert start == Start(2)\n return range(n)"
+    )
+    assert not alfbench.run(suite(selectors=[{"mine.py": {"start": {"at": 2}}}])).failures

@@ -3,7 +3,6 @@
 import hashlib
 import sys
 from dataclasses import dataclass, replace
-from enum import Enum
 from functools import cached_property
 from importlib.util import find_spec
 from inspect import unwrap
@@ -11,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from alfbench.errors import InputError
-from alfbench.method import Method, Sweep, settable
+from alfbench.method import Method, Sweep
 from alfbench.registry import registered
 from alfbench.suite.choices import choose_method
 from alfbench.suite.document import Document
@@ -25,7 +24,9 @@ class Portable:
 
     label: str
     origin: UserFiles | str
-    options: dict[str, Any]  # without the defaults, which may be objects of the user's
+    options: dict[
+        str, Any
+    ]  # as written: validated values and defaults may be objects of the user's
     sweep: Sweep | None
     sources: dict[str, str]
     foreign: bool  # a selector that is not alfbench's own
@@ -33,16 +34,11 @@ class Portable:
     @classmethod
     def of(cls, method: Method) -> "Portable":
         files, name = executed.get(method.code), method.code.partition(":")[2]
-        entry, declared = registered("selector").get(name), settable(method.function)
+        entry = registered("selector").get(name)
         own = method.is_bound or (entry and entry.dist and entry.dist.name == "alfbench")
-        options = {
-            key: value.value if isinstance(value, Enum) else value
-            for key, value in method.parameters.items()
-            if value is not declared[key].default
-        }
         sweep = method.sweep and method.sweep._replace(value=None)
         sources = {} if files else hashed_sources(unwrap(method.function).__module__)
-        portable = cls(method.label, files or name, options, sweep, sources, not own)
+        portable = cls(method.label, files or name, dict(method.options), sweep, sources, not own)
         portable.method = method
         return portable
 

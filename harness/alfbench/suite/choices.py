@@ -74,4 +74,5 @@ def _configured(
 ) -> Method:
     given = checked(method.function, options, document, place)
     defaults = {key: parameter.default for key, parameter in settable(method.function).items()}
-    return replace(method, label=labelled(method.label, given), parameters=defaults | given)
+    label = labelled(method.label, given)
+    return replace(method, label=label, parameters=defaults | given, options=options)
