@@ -8,6 +8,7 @@ import pytest
 import alfbench
 from alfbench.submissions.benchmark import Benchmark
 from alfbench.submissions.folder import read_submission
+from alfbench.submissions.submit import Entrant
 from support import command
 
 FIRST = """import numpy as np
@@ -52,6 +53,10 @@ def test_a_selector_that_breaks_the_contract_leaves_nothing(submit, capsys):
     assert submit("bad.py") == 1
     assert "more than once" in capsys.readouterr().out
     assert not Path("reports").exists()
+
+
+def test_a_name_with_a_leading_underscore_gets_a_folder_that_is_listed():
+    assert Entrant("random", {}, Path("board"), name="_try").folder == Path("board/try")
 
 
 def test_a_file_must_stand_alone(submit, capsys):

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from PIL import Image
 
 from alfbench.submissions import rerun as reruns
 from alfbench.submissions.benchmark import Benchmark
@@ -138,6 +139,21 @@ def test_an_honest_entry_passes_a_rerun(folder, small):
     findings = rerun(verdict_on(folder, small), small, Limits(), seed=1)
     assert [finding.passed for finding in findings] == [True] * 3
     assert "repeats 100.0% of the stored picks" in findings[0].text
+
+
+def test_a_rerun_finds_the_files_and_imported_sets_of_a_users_suite(suite):
+    tiles = np.random.default_rng(0).integers(256, size=(90, 4, 4), dtype=np.uint8)
+    for number, tile in enumerate(tiles):
+        Path(f"photos/test/{number % 3}").mkdir(parents=True, exist_ok=True)
+        Image.fromarray(tile).save(f"photos/test/{number % 3}/{number}.png")
+    assert command("data", "import", "birds", "photos") == 0
+    birds = {"name": "birds", "learners": [{"nearest-mean": {"backbone": "pixels"}}]}
+    Path("own.yaml").write_text(json.dumps(suite(datasets=[*suite()["datasets"], birds])))
+    benchmark, entrant = Benchmark("own.yaml"), Entrant("coreset", {}, Path("board"))
+    entrant.write(benchmark, *benchmark.play(["coreset"]))
+    finding = rerun(verdict_on(entrant.folder, benchmark), benchmark, Limits(), seed=1)[0]
+    assert "repeats 100.0% of the stored picks" in finding.text
+    assert not Path("public.npz").exists()
 
 
 def test_a_tie_that_falls_otherwise_in_every_episode_passes_a_rerun(board, small, monkeypatch):

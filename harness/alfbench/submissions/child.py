@@ -1,10 +1,11 @@
-"""The process in which `verify --rerun` runs a submission. It writes to its working folder."""
+"""The process in which `verify --rerun` runs a submission. It writes to `ALFBENCH_HOME`."""
 
 import resource
 import sys
 from pathlib import Path
 
 from alfbench.errors import InputError, SelectorError
+from alfbench.files import home
 from alfbench.submissions.benchmark import Benchmark
 from alfbench.submissions.contract import CHECKS, Breach, load_selector
 from alfbench.submissions.folder import read_submission, write_picks
@@ -24,12 +25,12 @@ def main(folder: str, suite: str, seed: str, gigabytes: str) -> None:
         for name, episodes in (("public.npz", None), ("fresh.npz", int(seed))):
             benchmark = Benchmark(suite, episodes, progress=True)
             [played] = benchmark.play([{selector: record.options}])
-            write_picks(Path(name), played.picks)
+            write_picks(home() / name, played.picks)
 
 
 if __name__ == "__main__":
     try:
         main(*sys.argv[1:])
     except (InputError, SelectorError, Breach, MemoryError) as error:
-        Path("failure.txt").write_text(str(error) or "out of memory", "utf-8")
+        (home() / "failure.txt").write_text(str(error) or "out of memory", "utf-8")
         sys.exit(1)

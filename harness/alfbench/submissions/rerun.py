@@ -18,6 +18,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 from alfbench.errors import InputError, SelectorError
+from alfbench.files import home
 from alfbench.submissions.benchmark import Benchmark, Picks, Scores
 from alfbench.submissions.folder import read_picks
 from alfbench.submissions.verify import Verdict, fault_in_entry
@@ -26,6 +27,7 @@ CONTROL = "maxherding"  # for how hard each episode is: it has no luck of its ow
 FALSE_ALARMS = 0.001  # of each comparison
 LEAST_AGREEMENT = 0.5  # of picks: another processor breaks ties otherwise, and rounds compound it
 _INHERITED = ("PATH", "PYTHONPATH", "LD_LIBRARY_PATH", "OMP_NUM_THREADS", "LANG", "TERM")
+_LENT = ("data", "checkpoints", "banks")  # of alfbench's folder, and never its store of results
 
 
 @dataclass(frozen=True)
@@ -87,14 +89,18 @@ def _margin(values: Scores) -> float:
 
 
 def _play_in_child(folder: Path, benchmark: Benchmark, seed: int, limits: Limits) -> list[Picks]:
-    suite = Path(benchmark.suite)
-    job = (folder.resolve(), suite.resolve() if suite.is_file() else suite, seed, limits.gigabytes)
+    job = (folder.resolve(), benchmark.suite, seed, limits.gigabytes)
+    own = Path(benchmark.suite).expanduser().is_file()  # such a suite may name the user's files
     with TemporaryDirectory() as scratch:
+        for name in _LENT:
+            if own and (home() / name).is_dir():
+                Path(scratch, name).symlink_to((home() / name).resolve())
         child = subprocess.Popen(
-            [sys.executable, "-m", "alfbench.submissions.child", *map(str, job)],
-            cwd=scratch,
+            [sys.executable, "-P", "-m", "alfbench.submissions.child", *map(str, job)],
+            cwd=None if own else scratch,
             env={name: os.environ[name] for name in _INHERITED if name in os.environ}
-            | {"HOME": scratch, "ALFBENCH_HOME": scratch, "TMPDIR": scratch},
+            | {"HOME": str(Path.home()) if own else scratch}
+            | {"ALFBENCH_HOME": scratch, "TMPDIR": scratch},
             stdin=subprocess.DEVNULL,
             stdout=subprocess.DEVNULL,
             stderr=None if benchmark.progress else subprocess.DEVNULL,

@@ -112,4 +112,5 @@ def _summary(method: Method) -> str:
 
 
 def _folder_name(name: str) -> str:
-    return re.sub(r"[^\w+]+", "-", name.lower()).strip("-")[:60] or "unnamed"
+    """A board passes over folders that begin with an underscore."""
+    return re.sub(r"[^\w+]+", "-", name.lower()).lstrip("-_").rstrip("-")[:60] or "unnamed"
