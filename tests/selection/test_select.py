@@ -177,6 +177,29 @@ def test_features_in_each_form_give_the_picks_of_a_plain_loop():
     assert named.written == [Path("o/picks-1.csv")]
 
 
+def test_missing_values_in_a_mapping_are_no_labels():
+    labels = {0: "a", 1: float("nan"), 2: np.float32("nan"), 3: None, 4: "nan"}
+    assert alfbench.select(np.eye(9), 1, labels=labels).labels == {"0": "a", "4": "nan"}
+
+
+def test_the_order_of_the_labels_changes_no_pick():
+    features = np.random.default_rng(0).normal(size=(200, 8))
+    labels = [(row, row % 4) for row in range(10)]
+    picks = [
+        alfbench.select(features, 10, labels=dict(each), selector="lss").picks
+        for each in (labels, labels[::-1])
+    ]
+    assert picks[0] == picks[1]
+
+
+def test_names_may_be_bytes_in_utf8():
+    for encoding in ("utf-8", "latin-1"):
+        np.savez(encoding, features=np.eye(2), names=["é".encode(encoding), b"a"])
+    assert alfbench.select("utf-8.npz", 1, labels={"a": "x"}).picks == ["é"]
+    with pytest.raises(alfbench.InputError, match="`names` must be text, or bytes in UTF-8"):
+        alfbench.select("latin-1.npz", 1)
+
+
 def test_a_packed_bank_keeps_its_row_numbers():
     with np.load(TEST_BANK) as bank:
         unpacked = bank["features"] * bank["step"] + bank["minimum"]

@@ -22,7 +22,7 @@ def select(
     budget: Annotated[int, typer.Option(help="How many to label in this round.")] = 25,
     labels: Annotated[Path | None, typer.Option(help="A CSV file of the labels so far.")] = None,
     out: Annotated[Path, typer.Option(help="For the CSV file and the sheet.")] = Path("to-label"),
-    selector: Annotated[str, typer.Option(help="A name, or a Python file.")] = "gmm",
+    selector: Annotated[str, typer.Option(help="A name, or a Python file.")] = "recommended",
     settings: Settings = None,
     backbone: Annotated[str, typer.Option(help="A name, timm's too, or a file.")] = "dinov2-small",
     classes: Annotated[int | None, typer.Option(help="How many you expect in all.")] = None,

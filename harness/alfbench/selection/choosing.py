@@ -41,7 +41,7 @@ def select(
     budget: int = 25,
     *,
     labels: str | Path | Mapping[Any, Any] | None = None,
-    selector: str | Path = "gmm",
+    selector: str | Path = "recommended",
     options: Mapping[str, Any] | None = None,
     backbone: str = "dinov2-small",
     classes: int | None = None,
@@ -76,11 +76,13 @@ def select(
         collection, features = from_features(given)
     known = checked(collection)
 
-    numbers = {label: number for number, label in enumerate(dict.fromkeys(known.values()))}
+    # By position, so that the order in which labels are listed changes no pick.
+    placed = dict(sorted((collection.position(name), label) for name, label in known.items()))
+    numbers = {label: number for number, label in enumerate(dict.fromkeys(placed.values()))}
     pool = lone_pool(
         torch.as_tensor(features, device=target)[None],
-        torch.tensor([[collection.position(name) for name in known]], device=target).long(),
-        torch.tensor([[numbers[label] for label in known.values()]], device=target).long(),
+        torch.tensor([list(placed)], device=target).long(),
+        torch.tensor([[numbers[label] for label in placed.values()]], device=target).long(),
         classes or max(len(numbers), USUAL_CLASSES),
         Streams.of([len(known)], "select", seed),
     )

@@ -45,7 +45,7 @@ def from_features(source: Path | NDArray[Any]) -> tuple[Collection, NDArray[np.f
         raise InputError(f"{where}: expected numbers of shape (n, d), not {features.shape}")
     refuse_too_many(len(features), where)
     check_values(where, features)
-    given = np.arange(len(features)) if names is None else names
+    given = np.arange(len(features)) if names is None else _as_text(names, where)
     if given.shape != features.shape[:1] or len(np.unique(given)) < len(given):
         raise InputError(f"{where}: `names` must hold a different name for each row")
     features = features.astype(np.float32)
@@ -53,6 +53,13 @@ def from_features(source: Path | NDArray[Any]) -> tuple[Collection, NDArray[np.f
     contents = dict(zip(given.astype(str).tolist(), hashes, strict=True))
     collection = Collection(contents, numbered=names is None)
     return collection, features[np.unique(hashes, return_index=True)[1]]
+
+
+def _as_text(names: NDArray[Any], where: Path) -> NDArray[Any]:
+    try:
+        return np.char.decode(names, "utf-8") if names.dtype.kind == "S" else names
+    except UnicodeDecodeError as error:
+        raise InputError(f"{where}: `names` must be text, or bytes in UTF-8 ({error})") from error
 
 
 def _read(path: Path) -> tuple[NDArray[Any], NDArray[Any] | None]:

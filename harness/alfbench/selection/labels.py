@@ -8,6 +8,8 @@ from io import StringIO
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
 from alfbench.data.folders import plain
 from alfbench.errors import InputError
 from alfbench.selection.collection import Collection
@@ -25,7 +27,8 @@ def read_labels(labels: str | Path | Mapping[Any, Any] | None) -> list[Entry]:
         return _read_table(Path(labels).expanduser())
     given = {} if labels is None else labels
     return [
-        ("labels", str(key), "" if value is None else str(value)) for key, value in given.items()
+        ("labels", str(key), "" if pd.isna(value) is True else str(value))
+        for key, value in given.items()
     ]
 
 
