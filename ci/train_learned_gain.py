@@ -91,17 +91,19 @@ def fitted(inputs: torch.Tensor, accuracies: torch.Tensor) -> selector.GainModel
             v - v.mean(1, keepdim=True) for v in (accuracies[rows], model(inputs[rows]))
         )
         # Steps with many labels have small gains, and must not be drowned by the first ones.
-        weight = 1 / (truth.std(1, keepdim=True) + 1)
-        error = ((guess - truth).square() * weight).mean()
-        reward = ((2 * guess).softmax(1) * truth).sum(1).mean()
+        truth = truth / (truth.std(1, keepdim=True) + 0.5)
+        error, reward = (
+            (guess - truth).square().mean(),
+            ((6 * guess).softmax(1) * truth).sum(1).mean(),
+        )
         optimiser.zero_grad()
-        (0.3 * error - reward).backward()
+        (error - reward).backward()
         optimiser.step()
         schedule.step()
     return model.eval()
 
 
-def train(episodes: int = 1500, without: str = "", out: Path = selector.WEIGHTS) -> None:
+def train(episodes: int = 2700, without: str = "", out: Path = selector.WEIGHTS) -> None:
     torch.manual_seed(0)
     keep_freed_memory()
     model, seen = selector.GainModel().eval(), []

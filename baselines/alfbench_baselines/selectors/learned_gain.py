@@ -18,7 +18,7 @@ from alfbench_baselines.toolbox.signals import COUNT, Signals
 
 WEIGHTS = Path(__file__).with_name("learned_gain.safetensors")
 STARTS = 8  # clusterings in the ensemble
-EXCHANGES = 10  # after the greedy picks, the oldest is put back and chosen anew this many times
+EXCHANGES = 25  # after the greedy picks, the oldest is put back and chosen anew, at most so often
 SAMPLE, SAMPLE_PER_LABEL = 1000, 4  # a larger pool is represented by its first examples
 
 Picks = Int[Tensor, "episode pick"]
@@ -61,7 +61,7 @@ def predicted(model: GainModel, signals: Signals) -> Gains:
 
 def search(gains: Gains, labelled: Picks, budget: int) -> Picks:
     picks = labelled[:, :0]
-    for step in range(budget + EXCHANGES * (budget > 1)):
+    for step in range(budget + min(EXCHANGES, 2 * budget) * (budget > 1)):
         picks = picks if step < budget else picks[:, 1:]
         taken = torch.cat([labelled, picks], dim=1)
         best = first_max(gains(taken).nan_to_num().scatter(1, taken, -torch.inf), 1)
