@@ -1,17 +1,17 @@
 """Trains the network of the `learned-gain` selector, on the bundled validation banks alone.
 
-    python ci/train_learned_gain.py [--episodes N] [--without LEARNER] [--out FILE]
+    python ci/train_learned_gain.py [--episodes N]
 
 The selector plays episodes. At its steps an oracle records what each candidate would truly have
 scored, and the network is fitted to all the records so far (DAgger: Ross et al., 2011).
 """
 
 from collections.abc import Iterator
-from pathlib import Path
+from hashlib import sha256
 
 import torch
 import typer
-from safetensors.torch import save_file
+from safetensors.torch import save
 
 import alfbench
 from alfbench import take
@@ -46,8 +46,8 @@ SETTINGS = [
 ]
 
 
-def batches(episodes: int, seed: int, without: str) -> Iterator[tuple[Batch, int, Method]]:
-    cells = [cell for cell in alfbench.plan(SUITE).cells if cell.setting.learner != without]
+def batches(episodes: int, seed: int) -> Iterator[tuple[Batch, int, Method]]:
+    cells = alfbench.plan(SUITE).cells
     for number, cell in enumerate(cells):
         material = cell.stage.source.load(torch.device("cpu"), False)
         features, sizes = torch.as_tensor(material.bank.features), material.bank.class_sizes
@@ -103,16 +103,19 @@ def fitted(inputs: torch.Tensor, accuracies: torch.Tensor) -> selector.GainModel
     return model.eval()
 
 
-def train(episodes: int = 2700, without: str = "", out: Path = selector.WEIGHTS) -> None:
+def train(episodes: int = 2700) -> None:
     torch.manual_seed(0)
     keep_freed_memory()
     model, seen = selector.GainModel().eval(), []
     for number in range(1, ROUNDS + 1):
         share = episodes * number // sum(range(ROUNDS + 1))  # later rounds play better, so more
-        seen += [r for game in batches(share, number, without) for r in records(model, *game)]
+        seen += [r for game in batches(share, number) for r in records(model, *game)]
         model = fitted(*map(torch.cat, zip(*seen, strict=True)))
         print(f"round {number}: {2 * len(seen):,} steps recorded", flush=True)
-    save_file(model.state_dict(), out)
+    weights = save(model.state_dict())
+    out = selector.WEIGHTS.with_stem(f"learned_gain-{sha256(weights).hexdigest()[:12]}")
+    out.write_bytes(weights)
+    print(f"{out}: name it as WEIGHTS in learned_gain.py, and delete the old one")
 
 
 if __name__ == "__main__":

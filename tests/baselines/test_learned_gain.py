@@ -4,9 +4,14 @@ import torch
 
 import alfbench
 from alfbench import seeded
-from alfbench_baselines.selectors.learned_gain import SAMPLE, learned_gain, search
+from alfbench.hashing import file_digest
+from alfbench_baselines.selectors.learned_gain import SAMPLE, WEIGHTS, learned_gain, search
 from alfbench_baselines.toolbox.signals import Signals
 from support import make_pool, real_features
+
+
+def test_the_weights_are_named_by_their_hash():
+    assert WEIGHTS.stem.endswith(file_digest(WEIGHTS)[:12])
 
 
 def test_signals_ignore_the_features_scale_orientation_and_number():

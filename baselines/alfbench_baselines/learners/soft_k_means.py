@@ -22,7 +22,7 @@ class SoftKMeans(NearestMean):
         self,
         *,
         steps: Annotated[int, Field(ge=1, le=1000)] = 3,
-        temperature: Annotated[float, Field(ge=1e-6, le=1e6)] = 0.1,
+        temperature: Annotated[float, Field(ge=1e-6, le=1e6)] = 0.3,
         weight: Annotated[float, Field(gt=0, le=1e6)] = 5,
     ) -> None:
         super().__init__()

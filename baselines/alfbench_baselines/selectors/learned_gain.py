@@ -16,7 +16,8 @@ from torch import Tensor, nn
 from alfbench import Pool, chunks, first_max, seeded, take, traits
 from alfbench_baselines.toolbox.signals import COUNT, Signals
 
-WEIGHTS = Path(__file__).with_name("learned_gain.safetensors")
+# The name holds their hash, so that new weights change this file, and stored results with it.
+WEIGHTS = Path(__file__).with_name("learned_gain-968b84d29826.safetensors")
 STARTS = 8  # clusterings in the ensemble
 EXCHANGES = 25  # after the greedy picks, the oldest is put back and chosen anew, at most so often
 SAMPLE, SAMPLE_PER_LABEL = 1000, 4  # a larger pool is represented by its first examples
