@@ -1,12 +1,20 @@
 """What a researcher would call without alfbench: one episode at a time, in NumPy."""
 
+from functools import partial
+
 import numpy as np
+import torch
 from dppy.finite_dpps import FiniteDPP
-from skactiveml.pool import MaxHerding, ProbCover, TypiClust, k_greedy_center
+from skactiveml import pool as active
 from sklearn.cluster import KMeans
+from sklearn.linear_model import LogisticRegression
 from sklearn.mixture import GaussianMixture
 from sklearn.neighbors import NearestCentroid
 from sklearn.preprocessing import normalize
+from sklearn.svm import LinearSVC
+from torch.nn.functional import cross_entropy
+
+from alfbench_baselines.toolbox.sklearn_models import NearestMean
 
 
 def _no_labels(points):
@@ -14,26 +22,26 @@ def _no_labels(points):
 
 
 def coreset(points, budget):
-    return k_greedy_center(points, _no_labels(points), budget, random_state=0)[0]
+    return active.k_greedy_center(points, _no_labels(points), budget, random_state=0)[0]
 
 
 def typiclust(points, budget):
-    strategy = TypiClust(k=20, random_state=0, cluster_algo_dict={"n_init": 1})
+    strategy = active.TypiClust(k=20, random_state=0, cluster_algo_dict={"n_init": 1})
     return strategy.query(normalize(points), _no_labels(points), batch_size=budget)
 
 
-def probcover(points, budget):
-    strategy = ProbCover(n_classes=5, random_state=0, cluster_algo_dict={"n_init": 1})
+def probcover(points, budget, ways=5):
+    strategy = active.ProbCover(n_classes=ways, random_state=0, cluster_algo_dict={"n_init": 1})
     return strategy.query(normalize(points), _no_labels(points), batch_size=budget)
 
 
 def maxherding(points, budget):
-    strategy = MaxHerding(metric_dict={"gamma": 1.0}, random_state=0)
+    strategy = active.MaxHerding(metric_dict={"gamma": 1.0}, random_state=0)
     return strategy.query(points, _no_labels(points), batch_size=budget)
 
 
-def kmeans(points, budget):
-    return KMeans(budget, n_init=1, random_state=0).fit_transform(points).argmin(0)
+def kmeans(points, budget, start="k-means++"):
+    return KMeans(budget, init=start, n_init=1, random_state=0).fit_transform(points).argmin(0)
 
 
 def gmm(points, budget):
@@ -59,6 +67,28 @@ SELECTORS = {
     "kmeans++": kmeans,
     "gmm": gmm,
     "dpp": dpp,
+}
+
+
+def random(points, budget):
+    return active.RandomSampling(random_state=0).query(points, _no_labels(points), None, budget)
+
+
+def _with_predictions(strategy, points, budget, labels, ways):
+    """`labels` are those of the first points, and the nearest mean is fitted to them."""
+    known = np.r_[labels, _no_labels(points[len(labels) :])]
+    return strategy.query(points, known, NearestMean(range(ways)), batch_size=budget)
+
+
+WITH_PREDICTIONS = {
+    name: partial(_with_predictions, strategy.set_params(random_state=0))
+    for name, strategy in {
+        "entropy": active.UncertaintySampling("entropy"),
+        "margin": active.UncertaintySampling("margin_sampling"),
+        "least-confidence": active.UncertaintySampling("least_confident"),
+        "badge": active.Badge(),
+        "weighted-kmeans": active.Clue(method="entropy", cluster_algo_dict={"n_init": 1}),
+    }.items()
 }
 
 
@@ -103,6 +133,50 @@ def mahalanobis(support, labels, queries):
         inner, projected = factor @ factor.T + np.eye(len(factor)), factor @ gaps.T
         distances.append((gaps**2).sum(1) - (projected * np.linalg.solve(inner, projected)).sum(0))
     return classes[np.argmin(distances, axis=0)]
+
+
+def _fitted(model, support, labels, queries):
+    return model.fit(support, labels).predict(queries)
+
+
+def normalised_centroid(support, labels, queries):
+    return nearest_centroid(normalize(support), labels, normalize(queries))
+
+
+def linear_layer(support, labels, queries):
+    """ANIL's inner loop."""
+    support, labels, queries = map(torch.as_tensor, (support, labels, queries))
+    layer = torch.nn.Linear(support.shape[1], int(labels.max()) + 1)
+    optimiser = torch.optim.SGD(layer.parameters(), 0.1)
+    for _ in range(5):
+        optimiser.zero_grad()
+        cross_entropy(layer(support), labels).backward()
+        optimiser.step()
+    return layer(queries).argmax(1).numpy()
+
+
+def cosine_layer(support, labels, queries):
+    """Baseline++'s fine-tuning."""
+    support, labels, queries = map(torch.as_tensor, (normalize(support), labels, queries))
+    layer = torch.nn.Linear(support.shape[1], int(labels.max()) + 1, bias=False)
+    layer = torch.nn.utils.parametrizations.weight_norm(layer)
+    optimiser = torch.optim.SGD(layer.parameters(), 0.01, 0.9, dampening=0.9, weight_decay=1e-3)
+    for rows in (rows for _ in range(100) for rows in torch.randperm(len(labels)).split(4)):
+        optimiser.zero_grad()
+        cross_entropy(2 * layer(support[rows]), labels[rows]).backward()
+        optimiser.step()
+    return layer(queries).argmax(1).numpy()
+
+
+HEADS = {
+    "nearest-mean": nearest_centroid,
+    "normalised-mean": normalised_centroid,
+    "mahalanobis": mahalanobis,
+    "logistic": partial(_fitted, LogisticRegression(max_iter=1000)),
+    "svm": partial(_fitted, LinearSVC(C=0.1, multi_class="crammer_singer", fit_intercept=False)),
+    "linear": linear_layer,
+    "cosine": cosine_layer,
+}
 
 
 def refitting_oracle(predict, points, labels, queries, truth, budget):
