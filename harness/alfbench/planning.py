@@ -1,6 +1,6 @@
 """Expands a suite into cells. Everything that can be refused is refused here, before any work."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache, partial
 from itertools import product, starmap
@@ -14,13 +14,13 @@ from alfbench.method import Method
 from alfbench.shapes import episode_shape
 from alfbench.source import Source
 from alfbench.source_search import Sources
+from alfbench.suite.checks import refuse_large_grid, refuse_repeats
 from alfbench.suite.choices import choose_methods
 from alfbench.suite.document import Document, Place
 from alfbench.suite.learners import ChosenLearner, choose_learner
 from alfbench.suite.loading import SuiteLike, load_suite
 from alfbench.suite.schema import MAX_EPISODES, Choice, DatasetEntry, Suite
 
-MAX_CELLS = 20_000
 MAX_PAIRWISE_POOL = 20_000
 OWN_FEATURES = "learner"  # in `selector_features`
 
@@ -37,7 +37,6 @@ def plan(suite: SuiteLike, *, episodes: int | None = None, data: str | Path | No
 class _Planner:
     def __init__(self, suite: Suite, document: Document, data: Path | None) -> None:
         self.suite, self.document = suite, document
-        self._refuse_large_grid(len(suite.selectors))
         self.lenses = [
             None
             if choice.name.lower() == OWN_FEATURES
@@ -46,12 +45,8 @@ class _Planner:
         ] or [None]
         self.learners = self._learners(suite.learners, ("learners",))
         self.methods = self._methods(suite.selectors, ("selectors",))
-        self._refuse_repeats(("datasets",), [entry.label for entry in suite.datasets])
-        self._refuse_repeats(("shots",), suite.shots)
-        self._refuse_repeats(("stratification",), suite.stratification)
-        self._refuse_repeats(
-            ("selector_features",), [lens.label if lens else OWN_FEATURES for lens in self.lenses]
-        )
+        lenses = [lens.label if lens else OWN_FEATURES for lens in self.lenses]
+        refuse_repeats(document, ("selector_features",), lenses)
         self.sources, self.shared_stage = Sources(document, suite.datasets, data), cache(Stage)
         self.plan = Plan(suite, [], [], [])
 
@@ -74,15 +69,15 @@ class _Planner:
             choose_learner(choice, self.document, (*place, index))
             for index, choice in enumerate(choices)
         ]
-        self._refuse_repeats(place, [learner.label for learner in learners])
+        refuse_repeats(self.document, place, [learner.label for learner in learners])
         return learners
 
     def _methods(self, choices: list[Choice], place: Place) -> list[Method]:
         methods = []
         for index, choice in enumerate(choices):
             methods += choose_methods(choice, self.document, (*place, index))
-            self._refuse_large_grid(len(methods) * len(self.lenses))
-        self._refuse_repeats(place, [method.label for method in methods])
+            refuse_large_grid(self.suite, self.document, len(methods) * len(self.lenses))
+        refuse_repeats(self.document, place, [method.label for method in methods])
         return methods
 
     def _add_learner(
@@ -158,20 +153,6 @@ class _Planner:
         if by_class and step % shape.ways:
             raise NotApplicable(f"rounds of {step} cannot give {shape.ways} classes equal shares")
         return Accuracy((*range(start or step, budget, step), budget), by_class)
-
-    def _refuse_large_grid(self, methods: int) -> None:
-        suite = self.suite
-        learners = sum(len(entry.learners or suite.learners) for entry in suite.datasets)
-        if (size := learners * len(suite.shots) * len(suite.stratification) * methods) > MAX_CELLS:
-            raise self.document.error(
-                (), f"its grid has {size:,} cells; the limit is {MAX_CELLS:,}"
-            )
-
-    def _refuse_repeats(self, place: Place, labels: Sequence[str | int]) -> None:
-        for index, label in enumerate(labels):
-            if label in labels[:index]:
-                hint = "; give each a `name`" if place[-1] in ("datasets", "learners") else ""
-                raise self.document.error((*place, index), f"{label!r} is listed twice{hint}")
 
 
 def _correlation(shape: Shape, setting: Setting) -> CandidateCorrelation:

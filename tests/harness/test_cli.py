@@ -53,7 +53,7 @@ def test_a_dry_run_prints_the_plan_and_does_nothing(suite_file, capsys):
 
 
 def test_list_shows_everything_registered(capsys):
-    assert command("list") == 0
+    assert command("list", "selectors") == command("list") == 0
     printed = capsys.readouterr().out.split()
     assert {*registered("selector"), *registered("bound"), "fc100", "protonet", "mini"} <= {
         *printed
@@ -98,14 +98,31 @@ def test_files_that_are_not_this_suites_are_not_overwritten(suite_file, capsys):
     assert Path("report.html").read_text() == "mine"
 
 
-def test_a_misspelling_is_reported_without_importing_torch(suite_file):
+def status_and_torch(*arguments):
     script = (
         "import atexit, sys; atexit.register(lambda: print('torch' in sys.modules));"
         "from alfbench.cli import main; main()"
     )
-    arguments = [sys.executable, "-c", script, "run", suite_file(selectors="gnm")]
-    process = subprocess.run(arguments, capture_output=True, text=True)
-    assert (process.returncode, process.stdout) == (2, "False\n")
+    command = [sys.executable, "-c", script, *arguments]
+    process = subprocess.run(command, capture_output=True, text=True)
+    return process.returncode, process.stdout.split()[-1]
+
+
+@pytest.mark.parametrize("argument", ["--help", "list"])
+def test_questions_are_answered_without_importing_torch(argument):
+    assert status_and_torch(argument) == (0, "False")
+
+
+@pytest.mark.parametrize(
+    "mistake",
+    [
+        {"selectors": "gnm"},
+        {"shots": [1, 1]},
+        {"datasets": {"name": "fc100", "learners": "protnet"}},
+    ],
+)
+def test_a_mistake_is_reported_without_importing_torch(suite_file, mistake):
+    assert status_and_torch("run", suite_file(**mistake)) == (2, "False")
 
 
 def test_repeated_examples_are_reported(suite_file, capsys):

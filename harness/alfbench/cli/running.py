@@ -2,6 +2,8 @@
 
 import sys
 from pathlib import Path
+from shutil import get_terminal_size
+from textwrap import TextWrapper
 from typing import Annotated
 
 import typer
@@ -53,8 +55,18 @@ def run(
 
 
 @app.command("list")
-def list_registered() -> None:
-    """Show the data sets, learners, selectors, bounds and suites that are installed."""
-    from alfbench.display import show_catalogue
+def list_installed(
+    kind: Annotated[str | None, typer.Argument(help="Describe each of one kind.")] = None,
+) -> None:
+    """Name the data sets, learners, backbones, selectors, bounds and suites that are installed."""
+    from alfbench.listing import catalogue, names
 
-    show_catalogue(alfbench.catalogue())
+    if kind:
+        from alfbench.display import show_catalogue
+
+        show_catalogue(catalogue(kind))
+        return
+    lines = TextWrapper(get_terminal_size().columns, "", " " * 11, break_on_hyphens=False)
+    for each, found in names().items():
+        print(lines.fill(f"{each + 's':11}{'  '.join(found)}"))
+    print("\nFor summaries and parameters, name a kind: alfbench list selectors")

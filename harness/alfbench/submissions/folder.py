@@ -13,8 +13,8 @@ from alfbench.errors import InputError
 from alfbench.files import replacing
 from alfbench.hashing import digest
 from alfbench.submissions.benchmark import Picks
+from alfbench.suite.checks import is_file_name
 from alfbench.suite.document import Document
-from alfbench.suite.loading import is_file_name
 from alfbench.suite.schema import located
 
 RECORD, PICKS, SOURCE = "submission.json", "picks.npz", "selector.py"

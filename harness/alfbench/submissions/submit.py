@@ -17,8 +17,8 @@ from alfbench.submissions.benchmark import Benchmark, Played
 from alfbench.submissions.contract import CHECKS
 from alfbench.submissions.folder import SOURCE, Credit, Record, Submission, read_record, small_file
 from alfbench.submissions.selector import load_selector
+from alfbench.suite.checks import is_file_name
 from alfbench.suite.document import Document
-from alfbench.suite.loading import is_file_name
 from alfbench.suite.schema import located
 
 ANONYMOUS = "anonymous"

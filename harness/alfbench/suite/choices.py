@@ -11,8 +11,8 @@ from alfbench.errors import InputError
 from alfbench.hashing import code_digest
 from alfbench.method import Method, Sweep, settable
 from alfbench.selector_file import batched_form, load_selector_file
+from alfbench.suite.checks import is_file_name
 from alfbench.suite.document import Document, Place
-from alfbench.suite.loading import is_file_name
 from alfbench.suite.parameters import checked, labelled, swept
 from alfbench.suite.schema import Choice
 

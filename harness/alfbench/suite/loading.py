@@ -7,18 +7,12 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from alfbench.data.finding import dataset_names
-from alfbench.errors import InputError, unknown_name
-from alfbench.registry import registered
+from alfbench.errors import InputError
+from alfbench.suite.checks import check_suite
 from alfbench.suite.document import Document, read_document
 from alfbench.suite.schema import Suite, located
 
 SuiteLike = str | Path | Mapping[str, Any]
-
-_FILE_HINTS = {
-    "dataset": "a features file is listed as `{name: mine, features: mine.npz}`",
-    "selector": "the name of a selector file ends in .py",
-}
 
 
 def bundled_suites() -> dict[str, Path]:
@@ -42,12 +36,8 @@ def load_suite(source: SuiteLike) -> tuple[Suite, Document]:
     except ValidationError as error:
         raise located(error, document) from None
     suite.name = suite.name or Path(document.name).stem
-    _check_names(suite, document)
+    check_suite(suite, document)
     return suite, document
-
-
-def is_file_name(selector: str) -> bool:
-    return selector.lower().endswith(".py")
 
 
 def _locate(path: Path) -> Path:
@@ -57,18 +47,3 @@ def _locate(path: Path) -> Path:
     if str(path).lower() in bundled:
         return bundled[str(path).lower()]
     raise InputError(f"{path}: no such suite file (bundled suites: {', '.join(bundled)})")
-
-
-def _check_names(suite: Suite, document: Document) -> None:
-    """Done before anything heavy is imported, so that a misspelling is reported at once."""
-    datasets = [None if entry.features or entry.path else entry.source for entry in suite.datasets]
-    selectors = [None if is_file_name(c.name) or ":" in c.name else c.name for c in suite.selectors]
-    for kind, names, valid in (
-        ("dataset", datasets, dataset_names()),
-        ("learner", [choice.name for choice in suite.learners], registered("learner")),
-        ("selector", selectors, registered("selector") | registered("bound")),
-    ):
-        for index, name in enumerate(names):
-            if name is not None and name.lower() not in valid:
-                hint = _FILE_HINTS.get(kind, "") if "." in name or "/" in name else ""
-                raise document.error((f"{kind}s", index), hint or unknown_name(kind, name, valid))
