@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 import torch
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from scipy.optimize import minimize
 from scipy.special import softmax
@@ -53,6 +53,7 @@ def test_the_svm_agrees_with_a_general_solver(dim, scale, c):
 
 
 @given(st.integers(0, 10**6), st.integers(1, 40), st.integers(1, 6), st.floats(-3, 3))
+@example(seed=0, size=30, dim=4, magnitude=3)  # pivots alone go round in circles
 def test_the_svm_has_no_duality_gap_even_with_repeated_points(seed, size, dim, magnitude):
     with seeded(seed):
         support = torch.randint(3, (4, size, dim)).double() * 10**magnitude
@@ -65,6 +66,13 @@ def test_the_svm_has_no_duality_gap_even_with_repeated_points(seed, size, dim, m
     assert (alpha <= 0.1 * members + 1e-9).all()
     assert alpha.sum(1).abs().max() < 1e-7
     assert gap.abs().max() < 1e-3
+
+
+@pytest.mark.parametrize("head", [Svm(), Logistic()], ids=lambda h: type(h).__name__)
+def test_singular_features_that_are_too_large_to_solve_are_refused(head):
+    points = real_features(1, dim=2)[:, :11] * 1e9
+    with pytest.raises(ValueError, match="too large"):
+        head.logits(points, LABELS, points, 5)
 
 
 @pytest.mark.parametrize("ways", [2, 5, 20])
@@ -88,9 +96,10 @@ def test_gradients_equal_finite_differences(head):
     assert torch.autograd.gradcheck(logits, points, fast_mode=True)
 
 
+@pytest.mark.parametrize("dim", [4, 256])
 @pytest.mark.parametrize(("c", "scale"), [(1, 1), (0.01, 1), (100, 30)])
-def test_logistic_regression_matches_scikit_learn(c, scale):
-    points = real_features(1) * scale
+def test_logistic_regression_matches_scikit_learn(c, scale, dim):
+    points = real_features(1, dim=dim) * scale
     ours = Logistic(c=c).logits(points[:, :11], LABELS, points[:, 11:], 5)[0].softmax(1)
     inputs = np.pad(points[0] - points[0, :11].mean(0), [(0, 0), (0, 1)], constant_values=1)
     peer = LogisticRegression(C=c, fit_intercept=False, solver="newton-cg", tol=1e-13, max_iter=500)

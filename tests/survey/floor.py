@@ -1,6 +1,7 @@
 """The least time that some work could take: its arithmetic, at the rate of a large product."""
 
 from functools import cache
+from time import process_time
 from timeit import repeat
 
 import torch
@@ -26,7 +27,7 @@ class Arithmetic(TorchDispatchMode):
 @cache
 def matrix_rate():
     square = torch.rand(1000, 1000)
-    return 2e9 / min(repeat(lambda: square @ square, number=1, repeat=10))
+    return 2e9 / min(repeat(lambda: square @ square, timer=process_time, number=1, repeat=10))
 
 
 def floor_seconds(work):

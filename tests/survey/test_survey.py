@@ -110,6 +110,7 @@ def test_selector(compare, title, name):
 
     has_peer = name in FROM_NO_LABEL | peers.WITH_PREDICTIONS
     has_peer &= size <= LARGE_POOL or name not in ("probcover", "maxherding")
+    has_peer &= name != "dpp" or budget <= case.dim  # DPPy refuses
     beside = on_first_episodes(peer, points, labels) if has_peer else ()
     compare("selectors", name, title, ours, len(points), *beside)
 

@@ -43,8 +43,9 @@ def refuse_large_grid(suite: Suite, document: Document, methods: int) -> None:
 
 
 def refuse_repeats(document: Document, place: Place, labels: Sequence[str | int]) -> None:
+    first: dict[str | int, int] = {}
     for index, label in enumerate(labels):
-        if label in labels[:index]:
+        if first.setdefault(label, index) < index:
             hint = "; give each a `name`" if place[-1] in ("datasets", "learners") else ""
             raise document.error((*place, index), f"{label!r} is listed twice{hint}")
 
