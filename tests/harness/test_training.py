@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
+from torch.backends import cudnn
 
 import alfbench
 from alfbench import InputError
@@ -89,6 +90,23 @@ def test_bfloat16_is_recorded_and_changes_features_only_a_little():
         for on in (False, True)
     )
     assert 0 < np.linalg.norm(rounded - exact) < 0.03 * np.linalg.norm(exact)
+
+
+def test_cudnn_is_exact_in_training_and_embedding_and_then_as_the_caller_set_it(monkeypatch):
+    def settings():
+        return cudnn.conv.fp32_precision, cudnn.deterministic, cudnn.benchmark
+
+    def watched(network, pixels):
+        if pixels.any():  # not the blank image that tells the features' number
+            seen.add(settings())
+        return prepared(network, pixels)
+
+    prepared, seen = Network.prepared, set()
+    monkeypatch.setattr(Network, "prepared", watched)
+    monkeypatch.setattr(cudnn, "benchmark", True)
+    alfbench.embed(train(updates=1), "a.npz", data="data")
+    assert seen == {("ieee", True, False)}
+    assert settings() == ("tf32", False, True)
 
 
 def test_a_finished_checkpoint_is_never_replaced():

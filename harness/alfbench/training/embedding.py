@@ -13,9 +13,11 @@ from alfbench.data.images import Images
 from alfbench.network import Network
 from alfbench.progress import progress_bar
 from alfbench.tensors import keep_freed_memory
+from alfbench.training.convolutions import exact_convolutions
 
 
 @torch.no_grad()
+@exact_convolutions()
 def embed_images(
     network: Network, images: Images, advance: Callable[[int], None] = lambda _: None
 ) -> NDArray[np.float32]:

@@ -18,6 +18,7 @@ from alfbench.metrics import Error
 from alfbench.network import Network
 from alfbench.tensors import chunks, resident, seeded
 from alfbench.training.checkpoint import Checkpoint, Record
+from alfbench.training.convolutions import exact_convolutions
 from alfbench.training.embedding import embed_images
 from alfbench.training.lessons import POOL_PER_CLASS, Lessons, lesson_shape, random_support
 
@@ -53,6 +54,7 @@ class Trainer:
         self.update = 0
         self.best: Checkpoint | None = None
 
+    @exact_convolutions()
     def step(self) -> None:
         self.optimiser.param_groups[0]["lr"] = self.run.recipe.rate(self.update)
         self.optimiser.zero_grad()
@@ -67,6 +69,7 @@ class Trainer:
         return not all(weight.isfinite().all() for weight in self.network.parameters())
 
     @torch.no_grad()
+    @exact_convolutions()
     def validate(self) -> Checkpoint:
         """Score random supports on the validation classes, and return the best weights so far."""
         network = self.network.eval()
