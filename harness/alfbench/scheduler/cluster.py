@@ -1,5 +1,7 @@
 """The same jobs on dask.distributed, which places them and reruns those of a lost worker."""
 
+from __future__ import annotations  # `Future` takes no subscript in distributed 2025.1
+
 import logging
 import sys
 import threading
@@ -74,7 +76,8 @@ class Cluster:
         if self._workers:
             self._client = self._connect(self._start_workers(self._workers))
         self._exit.callback(self._dismiss_workers)
-        waiting, running = self._submitted(schedule), dict[Future[Any], Job]()
+        waiting = self._submitted(schedule)
+        running: dict[Future[Any], Job] = {}
         finished = as_completed(loop=self._client.loop)
         while True:
             room = JOBS_AHEAD * max(1, sum(self._client.nthreads().values())) - len(running)
