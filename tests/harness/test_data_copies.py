@@ -143,6 +143,21 @@ def test_a_transparent_or_deep_picture_is_stood_upright_too(mode):
     assert (own().pixels[0, ..., 0] == upright).all()
 
 
+@pytest.mark.parametrize("value", [-1, 65_536])
+def test_a_picture_of_more_than_16_bits_is_refused(value):
+    Path("mine/a").mkdir(parents=True)
+    Image.new("I", (8, 8), value).save("mine/a/1.tif")
+    with pytest.raises(InputError, match=r"1\.tif: holds pixels outside 0 to 65,535"):
+        own()
+
+
+def test_a_python_with_no_safe_way_to_unpack_a_tar_gets_a_message(monkeypatch):
+    monkeypatch.delattr("tarfile.data_filter")
+    Path("set.tar").touch()
+    with pytest.raises(InputError, match=r"set\.tar: only Python 3\.11\.4 or later"):
+        cifar10.load(Path("set.tar"), "test")
+
+
 @pytest.mark.parametrize(("offset", "value"), [(8, 1), (10, 9)], ids=["encrypted", "Deflate64"])
 def test_a_zip_that_python_cannot_read_gets_a_message(offset, value):
     with zipfile.ZipFile("set.zip", "w") as archive:

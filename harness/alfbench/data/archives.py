@@ -17,6 +17,11 @@ _DAMAGE = (tarfile.TarError, zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, l
 def unpack(archive: Path, folder: Path) -> None:
     """No member can land outside `folder`."""
     kind = "zip" if archive.suffix.lower() == ".zip" else "tar"
+    if kind == "tar" and not hasattr(tarfile, "data_filter"):  # as in Debian 12's Python
+        raise InputError(
+            f"{archive}: only Python 3.11.4 or later can unpack a tar file safely; "
+            "unpack it yourself and name the folder"
+        )
     try:
         if kind == "zip":
             with zipfile.ZipFile(archive) as zipped:

@@ -43,7 +43,10 @@ def _as_rgb(image: Image.Image) -> Image.Image:
     image.load()  # a PNG's EXIF tags may follow its pixels
     tags = {key: value for key, value in image.info.items() if key != "transparency"}
     if image.mode.startswith("I"):  # 16-bit grey, which `convert` would clip to white
-        image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
+        grey = np.asarray(image) >> 8
+        if grey.min() < 0 or grey.max() > 255:  # mode "I" has 32 bits and a sign
+            raise InputError("holds pixels outside 0 to 65,535; save it with 8 or 16 bits")
+        image = Image.fromarray(grey.astype(np.uint8))
     if image.mode == "F":
         raise InputError("holds floating-point pixels of unknown range; save it with 8 or 16 bits")
     if "A" in image.mode or "transparency" in image.info:
