@@ -41,7 +41,9 @@ class Spectrum:
 def _eigh(matrices: Tensor) -> tuple[Tensor, Tensor]:
     """torch works through a batch in turn, and small matrices do not fill its threads."""
     threads = torch.get_num_threads()
+    # Threads that race to load torch's CUDA solvers raise an error.
+    parts = matrices.chunk(1 if matrices.is_cuda else threads)
     with ThreadPoolExecutor(threads, initializer=torch.set_num_threads, initargs=(1,)) as workers:
-        values, vectors = zip(*workers.map(torch.linalg.eigh, matrices.chunk(threads)), strict=True)
+        values, vectors = zip(*workers.map(torch.linalg.eigh, parts), strict=True)
     torch.set_num_threads(threads)  # the workers also changed the default for new threads
     return torch.cat(values).clamp_(min=0), torch.cat([part.mT for part in vectors])

@@ -23,6 +23,7 @@ from alfbench.method import Method
 from alfbench.scheduler.jobs import Failure, Outcomes, Parcels, Setup, Trial, joined
 from alfbench.scheduler.sizes import episode_numbers, free_memory, gpu_batches, pieces
 from alfbench.tensors import resident
+from alfbench.training.convolutions import exact_convolutions
 from alfbench.watchdog import watchdog
 
 VALIDATION_POOLS = 25
@@ -131,6 +132,7 @@ class Bench:
         return batch.plain if setup.supplies.lens else batch.mixed
 
 
+@exact_convolutions()
 def _measure(trial: Trial, method: Method, batch: Batch) -> Measures:
     """A cell is timed on its first batch, of which it gets a copy that has nothing worked out."""
     if batch.numbers.start or not isinstance(trial.measure, Accuracy):

@@ -21,6 +21,7 @@ from alfbench.progress import progress_bar
 from alfbench.selection.collection import Collection, refuse_too_many
 from alfbench.selection.feature_cache import FeatureCache, feature_cache
 from alfbench.tensors import keep_freed_memory
+from alfbench.training.convolutions import exact_convolutions
 from alfbench_reports.escaping import printable
 
 OWN_SIDE = 224  # for a user's backbone, which states none
@@ -69,6 +70,7 @@ class ImageFolder:
         return collection, np.stack([features[content] for content in collection.order])
 
     @torch.no_grad()
+    @exact_convolutions()
     def _embed(
         self, batches: Iterator[dict[str, Pixels]], cache: FeatureCache, device: torch.device
     ) -> None:
