@@ -6,6 +6,12 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from alfbench.backbone import Backbone as Backbone
     from alfbench.backbone import pretrained as pretrained
+    from alfbench.data.download import Download as Download
+    from alfbench.data.images import Dataset as Dataset
+    from alfbench.data.parts import Chunk as Chunk
+    from alfbench.data.parts import Found as Found
+    from alfbench.data.parts import Split as Split
+    from alfbench.data.reader import Reader as Reader
     from alfbench.errors import InputError as InputError
     from alfbench.geometry import Geometry as Geometry
     from alfbench.head import Head as Head
@@ -36,7 +42,11 @@ if TYPE_CHECKING:
 # Each name is imported on first use, so that `alfbench --help` need not wait for torch.
 _MODULES = {
     "Backbone": "backbone",
+    "Chunk": "data.parts",
+    "Dataset": "data.images",
+    "Download": "data.download",
     "Examples": "lookahead",
+    "Found": "data.parts",
     "Geometry": "geometry",
     "Head": "head",
     "InputError": "errors",
@@ -45,10 +55,12 @@ _MODULES = {
     "Lookahead": "lookahead",
     "Network": "network",
     "Pool": "pool",
+    "Reader": "data.reader",
     "Recipe": "training.recipe",
     "Results": "results",
     "SideBySide": "side_by_side",
     "Sizes": "head",
+    "Split": "data.parts",
     "catalogue": "listing",
     "chunks": "tensors",
     "embed": "training.embed",
@@ -65,6 +77,10 @@ _MODULES = {
     "traits": "selector_traits",
 }
 __all__ = list(_MODULES)
+
+
+def __dir__() -> list[str]:
+    return __all__
 
 
 def __getattr__(name: str) -> Any:

@@ -18,9 +18,9 @@ from alfbench.selection.collection import Collection, from_features
 from alfbench.selection.image_folder import ImageFolder
 from alfbench.selection.labels import match_labels, read_labels
 from alfbench.selection.lone_pool import lone_pool
+from alfbench.selection.lone_selector import load_selector
 from alfbench.selection.worksheet import write_worksheet
 from alfbench.streams import Streams
-from alfbench.submissions.selector import load_selector
 from alfbench.tensors import resolve_device
 
 MAX_BUDGET = 1000

@@ -9,11 +9,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-import alfbench
 from alfbench.cells import Cell
 from alfbench.errors import InputError, SelectorError
 from alfbench.hashing import digest
+from alfbench.planning import plan
 from alfbench.progress import progress_bar
+from alfbench.runner import run
 from alfbench.submissions.replay import Replay
 from alfbench.suite.loading import load_suite
 
@@ -68,7 +69,7 @@ class Benchmark:
         return {
             Key(track, *cell.setting[:3]): cell
             for track, changes in TRACKS.items()
-            for cell in alfbench.plan(self._fields | changes).cells
+            for cell in plan(self._fields | changes).cells
         }
 
     @cached_property
@@ -87,7 +88,7 @@ class Benchmark:
         for track, changes in TRACKS.items():
             suite = self._fields | changes | {"selectors": list(selectors)}
             with TemporaryDirectory() as out:
-                results = alfbench.run(suite, out=out, device=device, progress=self.progress)
+                results = run(suite, out=out, device=device, progress=self.progress)
             if results.failures:
                 raise SelectorError(results.failures[0])
             columns = ["selector", "dataset", "learner", "shots"]

@@ -22,9 +22,9 @@ from alfbench.errors import SelectorError, describe
 from alfbench.method import Method
 from alfbench.picks import validated
 from alfbench.pool import Pool
+from alfbench.selection.lone_selector import load_selector
 from alfbench.selector_file import batched_form
 from alfbench.submissions.sample_pools import DEGENERATE, blobs, sample_pool
-from alfbench.submissions.selector import load_selector
 
 __all__ = ["CHECKS", "Breach", "breaches", "load_selector", "valid_picks"]
 

@@ -13,10 +13,10 @@ from pydantic import ValidationError
 
 from alfbench.errors import InputError
 from alfbench.method import Method
+from alfbench.selection.lone_selector import load_selector
 from alfbench.submissions.benchmark import Benchmark, Played
 from alfbench.submissions.contract import CHECKS
 from alfbench.submissions.folder import SOURCE, Credit, Record, Submission, read_record, small_file
-from alfbench.submissions.selector import load_selector
 from alfbench.suite.checks import is_file_name
 from alfbench.suite.document import Document
 from alfbench.suite.schema import located

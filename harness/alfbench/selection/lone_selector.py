@@ -1,4 +1,4 @@
-"""One selector, named as it would be in a suite."""
+"""A selector outside any suite, named as it would be in one."""
 
 from pathlib import Path
 from typing import Any
