@@ -70,6 +70,13 @@ def test_the_head_agrees_with_scikit_learn_and_rules_out_a_class_without_a_label
         assert logits[episode].argmax(1).tolist() == peer.predict(queries[episode]).tolist()
 
 
+def test_a_data_set_may_have_only_test_classes(monkeypatch):
+    module = import_module("my_package.stripes")
+    dataset = Dataset("", {"test": module.SPLITS["test"]}, module.read, side=16)
+    monkeypatch.setattr(module, "stripes", dataset)
+    assert command("run", "mine.yaml", "--dry-run") == 0
+
+
 class FilePerClass(Reader):
     def find(self, folder, split):
         files = [folder / f"{name}.npy" for name in split.classes]

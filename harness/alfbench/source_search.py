@@ -145,7 +145,7 @@ def _check_validation(bank: Bank, validation: Bank, path: Path, other: Path | No
 
 def _read_images(dataset: str, path: Path | None, split: str) -> tuple[Images, Images | None]:
     source = find_dataset(dataset, path)
-    if split == "all" or not (source.metric or source.classes("val")):
+    if split == "all" or not (source.metric or source.splits.get("val")):
         return source.load(path, split)[0], None
     images, validation = source.load(path, split, "val")
     return images, validation.first(VALIDATION_PER_CLASS)
