@@ -16,6 +16,7 @@ from alfbench.scheduler import StageRun
 from alfbench.scheduler.shards import Shard
 from alfbench.source import Source
 from alfbench.suite.schema import Suite
+from alfbench_reports.folder import MANIFEST
 
 FORMAT = 1
 
@@ -25,7 +26,7 @@ def claim_folder(folder: Path, suite: Suite, shard: Shard | None, files: Iterabl
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder}: is a file, where a folder for the results was expected")
     try:
-        manifest = json.loads((folder / "manifest.json").read_bytes())
+        manifest = json.loads((folder / MANIFEST).read_bytes())
         before, held = manifest["suite"], _owner(manifest["suite"]["name"], manifest.get("shard"))
     except (OSError, ValueError, LookupError, TypeError):
         if present := [name for name in files if (folder / name).exists()]:

@@ -5,6 +5,7 @@ import weakref
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from importlib.metadata import version
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import Any
@@ -13,13 +14,24 @@ import pandas as pd
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+import alfbench_reports
 from alfbench.cells import Cell, Plan, Stage
 from alfbench.exhibit import exhibit
+from alfbench.files import home
+from alfbench.hashing import digest
 from alfbench.records import SCHEMA, episode_rows
 from alfbench.scheduler import StageRun
-from alfbench_reports import Analysis
-from alfbench_reports.files import RESULT_FILES, replacing, write_report
-from alfbench_reports.folder import EPISODES, EXHIBIT, MANIFEST, PROBES, StoredRun, write_json
+from alfbench_reports.analysis import Analysis, analyse_run
+from alfbench_reports.files import RESULT_FILES, replacing, report_files, write_report
+from alfbench_reports.folder import (
+    EPISODES,
+    EXHIBIT,
+    MANIFEST,
+    PROBES,
+    STORED_FILES,
+    StoredRun,
+    write_json,
+)
 from alfbench_reports.manifest import ACCURACY, Subject
 
 FILES = RESULT_FILES
@@ -76,8 +88,25 @@ def write_results(
         if probes := list(_probes(plan, runs)):
             pd.concat(probes).to_parquet(staging / PROBES, compression="zstd", index=False)
         stored = StoredRun(staging)
-        analysis = write_report(stored, staging)
+        if _receipt(staging, folder).exists():
+            for name in report_files(folder):
+                shutil.copyfile(folder / name, staging / name)
+            analysis = analyse_run(stored)
+        else:
+            analysis = write_report(stored, staging)
+            (receipt := _receipt(staging, staging)).parent.mkdir(parents=True, exist_ok=True)
+            receipt.touch()
     return Results(folder, stored.manifest, analysis)
+
+
+def _receipt(stored: Path, report: Path) -> Path:
+    """An empty file. It exists if this code has made that report from those stored files."""
+    package = Path(alfbench_reports.__file__).parent
+    files = [path for path in sorted(package.rglob("*.*")) if "__pycache__" not in path.parts]
+    files += filter(Path.exists, (stored / name for name in STORED_FILES))
+    files += [report / name for name in report_files(report)]
+    names, versions = [path.name for path in files], [*map(version, ("jinja2", "matplotlib"))]
+    return home() / "reports" / digest(names, versions, *files)
 
 
 def _write_episodes(

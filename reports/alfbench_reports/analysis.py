@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import pandas as pd
 
@@ -13,6 +14,7 @@ from alfbench_reports.correlations import (
     quality_against_score,
     ranking_agreement,
 )
+from alfbench_reports.folder import StoredRun
 from alfbench_reports.manifest import KEY, Manifest, Subject
 from alfbench_reports.paired import Paired, Row
 from alfbench_reports.settings import SettingEpisodes
@@ -48,6 +50,11 @@ class Analysis:
         return self.spearman[self.spearman["analysis"] == analysis]
 
 
+def analyse_run(run: StoredRun) -> Analysis:
+    earlier = run.summarised_probes.to_dict("records")
+    return analyse(run.frames(run.episodes), run.frames(run.probes), run.manifest, earlier)
+
+
 def analyse(
     settings: Iterable[pd.DataFrame],
     probes: Iterable[pd.DataFrame],
@@ -59,7 +66,7 @@ def analyse(
     for episodes in settings:
         setting = SettingEpisodes(episodes, manifest)
         if setting.cells:
-            own = [_described(cell, manifest) for cell in setting.summary()]
+            own = [_described(cell, setting.subject) for cell in setting.summary()]
             boards.add(setting, pd.DataFrame(own, columns=_SUMMARY))
             cells += own
             curves += setting.curves()
@@ -67,7 +74,8 @@ def analyse(
             ranked.append(Ranked(setting.key, setting.selectors, setting.means))
     failures = {_key(cell): cell for cell in manifest["failed"] if not cell["analysis"]}
     nothing = {"episodes": 0, "fallbacks": 0, "training_seeds": 0}
-    cells += [_described(cell | nothing, manifest) for cell in failures.values()]
+    for key, cell in failures.items():
+        cells.append(_described(cell | nothing, Subject(manifest, *key[:2])))
     summary = pd.DataFrame(cells, columns=_SUMMARY).astype({"rank": "Int64"})
 
     candidates = {_key(row): row for row in summarised_probes}
@@ -89,13 +97,12 @@ def analyse(
     )
 
 
-def _key(row: Row) -> tuple[str | int, ...]:
+def _key(row: Row) -> tuple[Any, ...]:
     return tuple(row[name] for name in KEY)
 
 
-def _described(cell: Row, manifest: Manifest) -> Row:
-    subject = Subject(manifest, cell["dataset"], cell["learner"])
-    method = manifest["selectors"][cell["selector"]]
+def _described(cell: Row, subject: Subject) -> Row:
+    method = subject.manifest["selectors"][cell["selector"]]
     return cell | {
         "role": method["role"],
         "metric": subject.metric_name,

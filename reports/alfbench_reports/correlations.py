@@ -39,8 +39,10 @@ def ranking_agreement(settings: list[Ranked]) -> Iterator[Row]:
     """Between every two settings that differ along one axis."""
     for first, second in combinations(settings, 2):
         differences = [axis for axis in SETTING if first.key[axis] != second.key[axis]]
-        shared = [name for name in first.selectors if name in second.selectors]
-        if len(differences) == 1 and len(shared) >= FEWEST_SELECTORS:
+        if len(differences) != 1:
+            continue
+        theirs = set(second.selectors)
+        if len(shared := [name for name in first.selectors if name in theirs]) >= FEWEST_SELECTORS:
             [axis] = differences
             correlation = _across(shared, first.means["merit"], second.means["merit"])
             against = f"{axis} {second.key[axis]}"

@@ -57,8 +57,9 @@ class Rows:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.groups: dict[Setting, list[int]] = defaultdict(list)
+        self._footer: pq.FileMetaData | None = None  # it grows with the cells, so it is read once
         with self._open() as file:
-            self.schema = file.schema_arrow
+            self.schema, self._footer = file.schema_arrow, file.metadata
             if lacking := [name for name in (*KEY, "episode") if name not in self.schema.names]:
                 raise ResultsError(f"{path}: it has no column {lacking[0]!r}")
             for group in range(file.num_row_groups):
@@ -66,8 +67,7 @@ class Rows:
                 for key in keys.aggregate([]).to_pylist():
                     self.groups[tuple(key[name] for name in SETTING)].append(group)
 
-    def table(self, setting: Setting, without: tuple[str, ...] = ()) -> pa.Table:
-        columns = [name for name in self.schema.names if name not in without]
+    def table(self, setting: Setting, columns: list[str] | None = None) -> pa.Table:
         with self._open() as file:
             rows = file.read_row_groups(self.groups[setting], columns)
         for name, value in zip(SETTING, setting, strict=True):
@@ -75,15 +75,20 @@ class Rows:
         return rows
 
     def frame(self, setting: Setting) -> pd.DataFrame:
-        return self.table(setting, without=("picks",)).to_pandas(
-            ignore_metadata=True, types_mapper=_keep_lists
-        )
+        rows = self.table(setting, [name for name in self.schema.names if name != "picks"])
+        return rows.to_pandas(ignore_metadata=True, types_mapper=_keep_lists)
+
+    def distinct(self, setting: Setting, column: str) -> set[Any]:
+        """Only None, where the results lack that column."""
+        if column not in self.schema.names:
+            return {None}
+        return set(self.table(setting, [*SETTING, column])[column].unique().to_pylist())
 
     @contextmanager
     def _open(self) -> Iterator[pq.ParquetFile]:
         try:
             with self.path.open("rb") as file:
-                yield pq.ParquetFile(file)
+                yield pq.ParquetFile(file, metadata=self._footer)
         except (pa.ArrowException, OSError) as error:
             raise ResultsError(f"{self.path}: cannot be read ({error})") from None
 

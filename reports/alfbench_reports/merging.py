@@ -1,6 +1,7 @@
 """Joins runs, and the shards of a run, into one folder of results."""
 
 from collections.abc import Iterable, Sequence
+from functools import cache
 from itertools import combinations, product
 from pathlib import Path
 from typing import Any
@@ -19,7 +20,6 @@ from alfbench_reports.folder import (
     PROBES,
     ResultsError,
     Rows,
-    Setting,
     StoredRun,
     write_json,
 )
@@ -70,8 +70,8 @@ def _conflicts(first: StoredRun, second: StoredRun) -> Iterable[tuple[str, str]]
                 a, b = ({k.get("weights") or k["features"] for k in s.banks} for s in (one, other))
                 yield str(one), "weights" * (not (a <= b or b <= a))
                 if _is_whole(first) and _is_whole(second):
-                    seeds = _seeds(first, setting) != _seeds(second, setting)
-                    yield str(one), "training seeds" * seeds
+                    a, b = (r.episodes.distinct(setting, "training_seed") for r in (first, second))
+                    yield str(one), "training seeds" * (a != b)
 
     for shard, peer in product(_shards(first), _shards(second)):
         if (shard["name"], shard["shard"]["count"]) == (peer["name"], peer["shard"]["count"]):
@@ -110,13 +110,6 @@ def _is_whole(run: StoredRun) -> bool:
     return not manifests.missing_shards(run.manifest)
 
 
-def _seeds(run: StoredRun, setting: Setting) -> set[int | None]:
-    rows = run.episodes.table(setting, without=("picks", "curve", "heldout_curve"))
-    return set(
-        rows["training_seed"].to_pylist() if "training_seed" in rows.schema.names else [None]
-    )
-
-
 def _manifest(runs: Sequence[StoredRun]) -> dict[str, Any]:
     parts = [run.manifest for run in runs]
     suite = parts[0]["suite"] | {
@@ -130,29 +123,31 @@ def _manifest(runs: Sequence[StoredRun]) -> dict[str, Any]:
             key = bank["dataset"], bank["learner"], bank.get("weights") or bank["features"]
             banks.setdefault(key, {"suite": own, "version": part["versions"]["alfbench"]} | bank)
     failed = [cell for part in parts for cell in part["failed"]]
+    for run in filter(_is_whole, runs):
+        failed = _still_failed(failed, run)
     return {key: value for key, value in parts[0].items() if key != "shard"} | {
         "suite": suite,
         "runs": _distinct(run for part in parts for run in manifests.runs(part)),
         "banks": list(banks.values()),
         "selectors": {name: each for part in parts for name, each in part["selectors"].items()},
         "not_applicable": _distinct(each for part in parts for each in part["not_applicable"]),
-        "failed": _distinct(c for c in failed if not any(_finished(run, c) for run in runs)),
+        "failed": _distinct(failed),
     }
 
 
-def _finished(run: StoredRun, cell: dict[str, Any]) -> bool:
-    """Whether this run has the whole of a cell that failed in another."""
-    rows, setting = (
-        run.probes if cell["analysis"] else run.episodes,
-        tuple(cell[k] for k in SETTING),
-    )
-    return (
-        _is_whole(run)
-        and not any(all(own[k] == cell[k] for k in KEY) for own in run.manifest["failed"])
-        and rows is not None
-        and setting in rows.groups
-        and cell["selector"] in rows.table(setting)["selector"].unique().to_pylist()
-    )
+def _still_failed(failed: list[dict[str, Any]], run: StoredRun) -> list[dict[str, Any]]:
+    """Without the cells that this run has the whole of."""
+    own = {tuple(cell[name] for name in KEY) for cell in run.manifest["failed"]}
+    distinct = cache(Rows.distinct)
+
+    def finished(cell: dict[str, Any]) -> bool:
+        rows = run.probes if cell["analysis"] else run.episodes
+        setting, selector = tuple(cell[name] for name in SETTING), cell["selector"]
+        if (*setting, selector) in own or rows is None or setting not in rows.groups:
+            return False
+        return selector in distinct(rows, setting, "selector")
+
+    return [cell for cell in failed if not finished(cell)]
 
 
 def _write_rows(sources: list[Rows], path: Path) -> None:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from alfbench_reports import manifest as manifests
 from alfbench_reports.analysis import Analysis
+from alfbench_reports.files import REPORT_FILES, RESULT_FILES, replacing, write_report
 from alfbench_reports.folder import MANIFEST, ResultsError, StoredRun, read_json
 from alfbench_reports.merging import merge, refuse_conflicts
 
@@ -18,9 +19,6 @@ class Report:
 
 def report(folders: Sequence[str | Path], out: str | Path | None = None) -> Report:
     """Rebuild one run's report in its folder, or merge runs into `out` (`results/merged`)."""
-    # Imported here so that the gate need not wait for matplotlib.
-    from alfbench_reports.files import REPORT_FILES, RESULT_FILES, replacing, write_report
-
     distinct = {Path(folder).resolve(): Path(folder) for folder in folders}
     runs = [StoredRun(folder) for folder in distinct.values()]
     target = Path(out or (runs[0].folder if len(runs) == 1 else "results/merged"))
@@ -29,13 +27,13 @@ def report(folders: Sequence[str | Path], out: str | Path | None = None) -> Repo
             return Report(target, write_report(runs[0], staging))
 
     refuse_conflicts(runs)
-    _refuse_to_overwrite(target, RESULT_FILES, runs)
+    _refuse_to_overwrite(target, runs)
     with replacing(target, RESULT_FILES) as staging:
         merge(runs, staging)
         return Report(target, write_report(StoredRun(staging), staging))
 
 
-def _refuse_to_overwrite(folder: Path, names: Sequence[str], runs: Sequence[StoredRun]) -> None:
+def _refuse_to_overwrite(folder: Path, runs: Sequence[StoredRun]) -> None:
     """Only an earlier merge of these suites can be made again from its parts."""
     if folder.is_file():
         raise ResultsError(f"{folder}: is a file, where a folder for the report was expected")
@@ -45,6 +43,6 @@ def _refuse_to_overwrite(folder: Path, names: Sequence[str], runs: Sequence[Stor
             message = f"holds the merged results of {lost[0]!r}; choose another --out"
             raise ResultsError(f"{folder}: {message}")
         return
-    if present := [name for name in names if (folder / name).exists()]:
+    if present := [name for name in RESULT_FILES if (folder / name).exists()]:
         message = f"holds a {present[0]} that no merge wrote; choose another --out"
         raise ResultsError(f"{folder}: {message}")

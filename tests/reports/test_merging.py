@@ -20,7 +20,7 @@ SCORES = np.random.default_rng(0).normal(50, 5, (3, 2, 12))
 
 @pytest.fixture
 def no_figures(monkeypatch):
-    monkeypatch.setattr("alfbench_reports.files.chapters", lambda *_: [])
+    monkeypatch.setattr("alfbench_reports.documents.chapters", lambda *_: [])
 
 
 def test_a_released_folder_opens_whole_without_torch():

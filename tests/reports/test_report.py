@@ -5,6 +5,7 @@ import html
 import re
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -165,3 +166,33 @@ def test_the_page_sorts_and_filters_offline_on_a_phone(results):
         page.select_option("select", index=1)
         assert "1-shot, train" in page.locator(".board:visible h3").inner_text()
     assert events == [address]
+
+
+def files_in(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def test_a_rerun_with_nothing_to_do_keeps_the_report_and_imports_no_matplotlib(suite):
+    fields = suite(selectors=["random", "coreset"])
+    first = alfbench.run(fields)
+    before = files_in(first.folder)
+    script = (
+        f"import sys, alfbench; print(alfbench.run({fields}).summary.to_csv(), end='')\n"
+        "assert 'matplotlib' not in sys.modules"
+    )
+    summary = subprocess.check_output([sys.executable, "-c", script], text=True)
+    assert summary == first.summary.to_csv()
+    assert files_in(first.folder) == before
+
+
+def test_a_rerun_mends_a_spoilt_report_and_follows_a_changed_suite(suite):
+    folder = alfbench.run(suite()).folder
+    before = files_in(folder)
+    (folder / "tables.md").write_text("spoilt")
+    alfbench.run(suite())
+    assert files_in(folder) == before
+    next(folder.glob("latex/*.pdf")).unlink()
+    alfbench.run(suite())
+    assert files_in(folder) == before
+    alfbench.run(suite(selectors=["random", "coreset"]))
+    assert "coreset" in (folder / "tables.md").read_text("utf-8")

@@ -1,12 +1,14 @@
 """Checks and standings in the terminal."""
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from rich import box
 from rich.console import Console
 from rich.table import Column, Table
 
-from alfbench_reports.leaderboard import Track
+if TYPE_CHECKING:  # `check` has no use for pandas
+    from alfbench_reports.leaderboard import Track
 
 
 def say(passed: bool, text: str) -> bool:
@@ -16,7 +18,7 @@ def say(passed: bool, text: str) -> bool:
     return passed
 
 
-def show_standings(tracks: Sequence[Track]) -> None:
+def show_standings(tracks: Sequence["Track"]) -> None:
     console = Console(markup=False, highlight=False, emoji=False)
     for track in tracks:
         figures = (Column(name, justify="right") for name in ("accuracy", "gain over random"))

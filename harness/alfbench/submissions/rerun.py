@@ -15,13 +15,13 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
-from scipy.special import stdtrit
 
 from alfbench.errors import InputError, SelectorError
 from alfbench.files import home
 from alfbench.submissions.benchmark import Benchmark, Picks, Scores
 from alfbench.submissions.folder import read_picks
 from alfbench.submissions.verify import Verdict, fault_in_entry
+from alfbench_reports.statistics import estimate
 
 CONTROL = "maxherding"  # for how hard each episode is: it has no luck of its own, as random has
 FALSE_ALARMS = 0.001  # of each comparison
@@ -84,8 +84,7 @@ def _reproduction(stored: Picks, again: Picks, excess: Scores) -> Finding:
 
 def _margin(values: Scores) -> float:
     """By how much chance would raise their mean, once in 1 / `FALSE_ALARMS` times."""
-    count = len(values)
-    return float(stdtrit(count - 1, 1 - FALSE_ALARMS) * values.std(ddof=1) / np.sqrt(count))
+    return float(estimate(values[None]).margin(1 - FALSE_ALARMS))
 
 
 def _play_in_child(folder: Path, benchmark: Benchmark, seed: int, limits: Limits) -> list[Picks]:

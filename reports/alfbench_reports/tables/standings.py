@@ -42,6 +42,8 @@ def leaderboard(board: Board, manifest: Manifest) -> Table:
     metric, standings = board.metric, board.standings
     has_gain, has_time = (standings[name].notna().any() for name in ("gain", "seconds"))
     firsts = board.cells[board.cells["rank"].eq(1).fillna(False)]["selector"].value_counts()
+    gains, spread = board.ranked["gain"], board.ranked["gain_ci95"]
+    extent = (gains - spread).min(), (gains + spread).max()
 
     def entries(row: Any) -> dict[str, Entry]:
         is_first, is_ranked = row.rank == 1, pd.notna(row.rank)
@@ -49,7 +51,7 @@ def leaderboard(board: Board, manifest: Manifest) -> Table:
         shown = {"rank": Entry(f"{row.rank:.0f}" if is_ranked else unranked, best=is_first)}
         if has_gain:
             gain = plus_minus(row.gain, row.gain_ci95, metric.digits, True, is_first)
-            strip = _strip(row, board.ranked) if is_ranked else ()
+            strip = _strip(row, *extent) if is_ranked else ()
             shown[f"gain ({metric.gain_unit})"] = replace(gain, strip=strip)
         shown[metric.label] = plus_minus(row.mean, row.ci95, metric.digits, best=is_first)
         if board.settings > 1:
@@ -80,9 +82,7 @@ def leaderboard(board: Board, manifest: Manifest) -> Table:
     return Table(words, "selector", columns, [part for part in (selectors, bounds) if part])
 
 
-def _strip(row: Any, ranked: pd.DataFrame) -> tuple[float, ...]:
-    gains, spread = ranked["gain"], ranked["gain_ci95"]
-    low, high = (gains - spread).min(), (gains + spread).max()
+def _strip(row: Any, low: float, high: float) -> tuple[float, ...]:
     if not high > low:
         return ()
     points = (0, row.gain - row.gain_ci95, row.gain, row.gain + row.gain_ci95)
