@@ -17,6 +17,7 @@ from support import command
 
 PAGE = (Path(__file__).parents[1] / "docs/extending.md").read_text("utf-8")
 FILES = dict(re.findall(r"```\w+\n# (\S+)\n(.*?)```", PAGE, re.DOTALL))
+ENTRIES = "my_package-1.0.dist-info/entry_points.txt"
 [COMMANDS] = re.findall(r"```sh\n(.*?)```", PAGE, re.DOTALL)
 
 
@@ -75,6 +76,23 @@ def test_a_data_set_may_have_only_test_classes(monkeypatch):
     dataset = Dataset("", {"test": module.SPLITS["test"]}, module.read, side=16)
     monkeypatch.setattr(module, "stripes", dataset)
     assert command("run", "mine.yaml", "--dry-run") == 0
+
+
+@pytest.mark.parametrize(
+    ("file", "old", "new", "message"),
+    [
+        ("my_package/stripes.py", "np.uint8", "float", "must be uint8 of shape (960, 16, 16, 3)"),
+        ("my_package/stripes.py", "side=16", "side=32", "not uint8 of shape (960, 16, 16, 3)"),
+        ("my_package/stripes.py", "    y, x", "    path.name\n    y, x", "without a `path`"),
+        (ENTRIES, ":neighbour", ":Neighbour", "must be an instance of alfbench.Learner"),
+        (ENTRIES, ":spread", "", "must be a function"),
+        (ENTRIES, "spread =", "gmm =", "are both the selector 'gmm'"),
+    ],
+)
+def test_a_mistake_is_named(file, old, new, message, capsys):
+    Path(file).write_text(Path(file).read_text().replace(old, new))
+    assert command("run", "mine.yaml") == 2
+    assert message in capsys.readouterr().err
 
 
 class FilePerClass(Reader):

@@ -2,7 +2,6 @@
 
 import json
 import platform
-from collections.abc import Iterable
 from dataclasses import asdict
 from importlib.metadata import version
 from pathlib import Path
@@ -16,12 +15,13 @@ from alfbench.scheduler import StageRun
 from alfbench.scheduler.shards import Shard
 from alfbench.source import Source
 from alfbench.suite.schema import Suite
+from alfbench_reports.files import RESULT_FILES
 from alfbench_reports.folder import MANIFEST
 
 FORMAT = 1
 
 
-def claim_folder(folder: Path, suite: Suite, shard: Shard | None, files: Iterable[str]) -> str:
+def claim_folder(folder: Path, suite: Suite, shard: Shard | None) -> str:
     """A rerun replaces its own suite's files and nothing else. Returns the fields that changed."""
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder}: is a file, where a folder for the results was expected")
@@ -29,7 +29,7 @@ def claim_folder(folder: Path, suite: Suite, shard: Shard | None, files: Iterabl
         manifest = json.loads((folder / MANIFEST).read_bytes())
         before, held = manifest["suite"], _owner(manifest["suite"]["name"], manifest.get("shard"))
     except (OSError, ValueError, LookupError, TypeError):
-        if present := [name for name in files if (folder / name).exists()]:
+        if present := [name for name in RESULT_FILES if (folder / name).exists()]:
             message = f"holds a {present[0]} that no finished run wrote; choose another --out"
             raise InputError(f"{folder}: {message}") from None
         folder.mkdir(parents=True, exist_ok=True)

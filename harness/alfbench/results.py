@@ -34,8 +34,6 @@ from alfbench_reports.folder import (
 )
 from alfbench_reports.manifest import ACCURACY, Subject
 
-FILES = RESULT_FILES
-
 
 @dataclass
 class Results:
@@ -77,7 +75,7 @@ class Results:
 
 
 def write_results(
-    plan: Plan, runs: dict[Stage, StageRun], manifest: dict[str, Any], folder: Path
+    plan: Plan, runs: dict[Stage, StageRun], manifest: dict[str, Any], folder: Path, report: bool
 ) -> Results:
     """The report is made from the stored files alone, just as `alfbench report` makes it."""
     with replacing(folder, RESULT_FILES) as staging:
@@ -88,7 +86,9 @@ def write_results(
         if probes := list(_probes(plan, runs)):
             pd.concat(probes).to_parquet(staging / PROBES, compression="zstd", index=False)
         stored = StoredRun(staging)
-        if _receipt(staging, folder).exists():
+        if not report:
+            analysis = analyse_run(stored)
+        elif _receipt(staging, folder).exists():
             for name in report_files(folder):
                 shutil.copyfile(folder / name, staging / name)
             analysis = analyse_run(stored)

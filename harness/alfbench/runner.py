@@ -13,7 +13,7 @@ from alfbench.files import home
 from alfbench.manifest import build_manifest, claim_folder
 from alfbench.planning import plan as make_plan
 from alfbench.progress import progress_bar
-from alfbench.results import FILES, Results, write_results
+from alfbench.results import Results, write_results
 from alfbench.scheduler.schedule import Schedule
 from alfbench.scheduler.shards import Shard
 from alfbench.scheduler.worker import Worker
@@ -39,12 +39,13 @@ def run(
     shard: str | None = None,
     fresh: bool = False,
     progress: bool = False,
+    report: bool = True,
 ) -> Results:
     """Run a suite, given as a path, a bundled name or a dictionary, and write its results.
 
     Only what the store lacks is computed, unless `fresh`. `out` is `results/<name>` by default.
     `scheduler` is a Dask address, cluster or client. `shard`, such as "1/3", takes that part of
-    every cell's episodes.
+    every cell's episodes. Without `report`, no summary, table or figure is written.
     """
     _check_workers(workers, scheduler)
     # A cluster's workers may have a GPU where the driver, which trains and embeds, has none.
@@ -55,7 +56,7 @@ def run(
     name = re.sub(r"\W+", "-", str(settings.name))[:100]
     folder = Path(out or Path("results", f"{name}-{part.number}-of-{part.of}" if part else name))
     with exclusively(str(folder.resolve())):
-        changes = claim_folder(folder, settings, part, FILES)
+        changes = claim_folder(folder, settings, part)
     if progress and changes:
         print(f"will replace results in {folder} that differ in {changes}", file=sys.stderr)
     for training in plan.trainings if progress else []:
@@ -69,8 +70,8 @@ def run(
             crew.complete(schedule, partial(bar.advance, task))
     manifest = build_manifest(plan, schedule.runs, crew.device_name, part)
     with exclusively(str(folder.resolve())):
-        claim_folder(folder, settings, part, FILES)  # another run may have finished meanwhile
-        return write_results(plan, schedule.runs, manifest, folder.absolute())
+        claim_folder(folder, settings, part)  # another run may have finished meanwhile
+        return write_results(plan, schedule.runs, manifest, folder.absolute(), report)
 
 
 def _check_workers(workers: int, scheduler: Any) -> None:

@@ -11,10 +11,11 @@ from typing import Literal, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from alfbench.errors import InputError, unknown_name
+from alfbench.errors import InputError, describe, unknown_name
 from alfbench.hashing import content_order, digest
 
 Pixels = NDArray[np.uint8]  # [image, side, side, channel]: RGB, or grey in some regression sets
+Read = Callable[[Path | None], tuple[Pixels, NDArray[np.str_]]]
 REGRESSION_SPLITS = dict.fromkeys(("train", "val", "intra", "test"), ())
 
 
@@ -59,7 +60,7 @@ class Dataset:
     summary: str
     splits: Mapping[str, Sequence[str]]
     # A plain function gives all pixels and each image's class name, and is not cached.
-    read: Loader | Callable[[Path | None], tuple[Pixels, NDArray[np.str_]]]
+    read: Loader | Read
     _: KW_ONLY
     name: str = ""
     side: int = 32
@@ -96,9 +97,25 @@ class Dataset:
         self.require(path, *splits)
         if not callable(self.read):
             return self.read.load(self, path, *splits)
-        pixels, names = self.read(path)
+        pixels, names = self._called(self.read, path)
         require_classes((c for split in splits for c in self.classes(split)), names.tolist(), path)
         return [_select(pixels, names, self.classes(split)) for split in splits]
+
+    def _called(self, read: Read, path: Path | None) -> tuple[Pixels, NDArray[np.str_]]:
+        try:
+            pixels, names = map(np.asarray, read(path))
+        except InputError:
+            raise
+        except Exception as error:
+            origin = f"from {path}" if path else "without a `path`"
+            raise InputError(f"{self.name} cannot be read {origin}: {describe(error)}") from error
+        shapes = [(*names.shape, self.side, self.side, channels) for channels in (3, 1)]
+        if pixels.dtype != np.uint8 or pixels.shape not in shapes:
+            found = f"{pixels.dtype} of shape {pixels.shape}"
+            raise InputError(
+                f"{self.name}: its images must be uint8 of shape {shapes[0]}, not {found}"
+            )
+        return np.asarray(pixels, np.uint8), names.astype(str)
 
 
 def standard_splits(name: str) -> dict[str, list[str]]:

@@ -88,7 +88,7 @@ class Benchmark:
         for track, changes in TRACKS.items():
             suite = self._fields | changes | {"selectors": list(selectors)}
             with TemporaryDirectory() as out:
-                results = run(suite, out=out, device=device, progress=self.progress)
+                results = run(suite, out=out, device=device, progress=self.progress, report=False)
             if results.failures:
                 raise SelectorError(results.failures[0])
             columns = ["selector", "dataset", "learner", "shots"]
