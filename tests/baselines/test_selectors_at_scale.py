@@ -9,6 +9,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from alfbench import Geometry, geometry, tensors
 from alfbench.measures import Accuracy
 from alfbench.registry import registered
+from alfbench_baselines.selectors import typiclust
 from alfbench_baselines.toolbox import coverage, iteration
 from support import make_pool, method, real_batch, real_features
 
@@ -68,6 +69,14 @@ def test_an_episode_keeps_the_state_in_which_it_was_first_done(queue):
     [counts] = iteration.until_converged(step, (goals,), (torch.zeros_like(goals),), 10)
     assert counts.tolist() == [1, 7, 4, 10, 2, 9]
     assert calls == [6] * 4 + [3] * 4 + [2] * 2
+
+
+@pytest.mark.parametrize(("labelled", "budget"), [(0, 3), (4, 12), (0, 60)])
+def test_typiclust_picks_the_same_one_cluster_at_a_time(monkeypatch, labelled, budget):
+    features, select = real_features(3, 300), method("typiclust", strict=True)
+    expected = select(make_pool(features, labelled), budget)
+    monkeypatch.setattr(typiclust, "_is_large", lambda *_: True)
+    assert torch.equal(select(make_pool(features, labelled), budget), expected)
 
 
 @pytest.mark.parametrize("labelled", [0, 4])

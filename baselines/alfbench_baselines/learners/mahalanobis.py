@@ -9,6 +9,7 @@ from functools import partial
 import torch
 from jaxtyping import Float, Int
 from torch import Tensor
+from torch.linalg import vecdot
 
 from alfbench import Examples, Head, Learner, Lookahead, chunks, one_hot
 from alfbench_baselines.learners.mahalanobis_lookahead import MahalanobisLookahead
@@ -51,8 +52,8 @@ class Mahalanobis(Head):
         distances = []
         for span in chunks(queries.shape[1], whiten[..., 0].numel(), queries.device):
             inside, outside = scatter.split(queries[:, span])
-            within = ((inside[:, None] - means) @ whiten).square().sum(3)
-            distances.append(within + outside.square().sum(2)[:, None])
+            whitened = (inside[:, None] - means) @ whiten
+            distances.append(vecdot(whitened, whitened) + vecdot(outside, outside)[:, None])
         return -torch.cat(distances, dim=2).masked_fill(scatter.counts[..., 0] == 0, torch.inf).mT
 
     def lookahead(self, pool: Examples, targets: Examples, ways: int) -> Lookahead:

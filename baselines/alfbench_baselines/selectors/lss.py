@@ -59,6 +59,9 @@ def _smoothed(geometry: Geometry, validation: Geometry | None, neighbours: int) 
     graph = torch.maximum(graph, graph.mT)
     scale = graph.sum(2, keepdim=True).clamp_(min=1).rsqrt_()
     graph.mul_(scale).mul_(scale.mT).diagonal(dim1=1, dim2=2).add_(2)
+    if points.shape[2] < points.shape[1]:
+        smoothed = graph @ (graph @ (graph @ points))
+        return smoothed @ smoothed.mT
     smoother = torch.linalg.matrix_power(graph, 3)
     return smoother @ gram @ smoother
 

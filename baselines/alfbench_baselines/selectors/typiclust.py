@@ -10,12 +10,15 @@ import torch
 from jaxtyping import Bool, Float, Int
 from pydantic import Field
 from torch import Tensor
+from torch.nn.functional import pad
 
 from alfbench import Geometry, Pool, take, traits
 from alfbench_baselines.toolbox.clustering import cluster_counts, neediest_first
 from alfbench_baselines.toolbox.k_means import k_means
 
 SMALL = 5
+# From this size of pool and of cluster, distances are computed within each cluster alone.
+LARGE_POOL, LARGE_CLUSTER = 1000, 30
 
 
 def typicality(
@@ -23,9 +26,7 @@ def typicality(
 ) -> Float[Tensor, "episode pool"]:
     """Minus the mean distance to the nearest unlabelled examples of the same cluster."""
     geometry, count = pool.geometry.normalised(normalise), pool.labelled.shape[1] + 1
-    groups = k_means(geometry, count, pairwise=True).assignment.masked_fill(
-        pool.is_labelled(), count
-    )
+    groups = _assignment(geometry, count).masked_fill(pool.is_labelled(), count)
     return -_sparseness(geometry, groups, count, neighbours)
 
 
@@ -43,7 +44,7 @@ def typiclust(
     `strict` cycles over the large clusters alone, for as long as they have examples left.
     """
     geometry, count = pool.geometry.normalised(normalise), pool.labelled.shape[1] + budget
-    assignment = k_means(geometry, count, pairwise=True).assignment
+    assignment = _assignment(geometry, count)
     groups = assignment.masked_fill(pool.is_labelled(), count)  # a last group holds the used
     sizes, left = cluster_counts(assignment, count), cluster_counts(groups, count + 1)[:, :count]
     kept = _kept(sizes, left, budget, strict)
@@ -62,6 +63,14 @@ def typiclust(
         groups = groups.masked_fill(taken > 0, count)
         bought, visits = slots[:, -1:] + 1, visits - 1
     return picks[:, :budget]
+
+
+def _is_large(geometry: Geometry, count: int) -> bool:
+    return geometry.features.shape[1] > max(LARGE_POOL, LARGE_CLUSTER * count)
+
+
+def _assignment(geometry: Geometry, count: int) -> Int[Tensor, "episode pool"]:
+    return k_means(geometry, count, pairwise=not _is_large(geometry, count)).assignment
 
 
 def _kept(
@@ -89,12 +98,30 @@ def _sparseness(geometry: Geometry, groups: Tensor, count: int, neighbours: int)
     most = min(neighbours, len(slots) // 2) + 1
     counted = (sizes // 2).clamp(max=most - 1)
     weights = (slots[:most] <= counted[..., None]) / counted.clamp(min=1)[..., None]
-    means = torch.empty_like(geometry.norms)
-    for rows, band in geometry.bands():
-        group = groups[:, rows]
-        within = band.gather(2, take(members, group)).add_(take(padding, group))
-        means[:, rows] = (within.topk(most, largest=False).values * take(weights, group)).sum(2)
-    return means
+
+    def means(within: Tensor, group: Tensor) -> Tensor:
+        nearest = within.topk(min(most, within.shape[2]), largest=False).values
+        return (nearest * take(weights, group)[..., : nearest.shape[2]]).sum(2)
+
+    if not _is_large(geometry, count):
+        parts = []
+        for rows, band in geometry.bands():
+            group = groups[:, rows]
+            parts.append(
+                means(band.gather(2, take(members, group)).add_(take(padding, group)), group)
+            )
+        return torch.cat(parts, dim=1)
+
+    found = pad(torch.zeros_like(geometry.norms), (0, 1))  # a last column takes the padding
+    for cluster, size in enumerate(sizes[:, :count].amax(0).clamp(min=1).tolist()):
+        own, beyond = members[:, cluster, :size], padding[:, cluster, None, :size]
+        places, group = (
+            own.where(beyond[:, 0] == 0, groups.shape[1]),
+            torch.full_like(own[:, :1], cluster),
+        )
+        for rows, band in Geometry(take(geometry.points, own), geometry.rng).bands():
+            found.scatter_(1, places[:, rows], means(band + beyond, group))
+    return found[:, :-1]
 
 
 def _least_in_each_group(values: Tensor, groups: Tensor, count: int) -> Tensor:

@@ -7,7 +7,7 @@ import torch
 from jaxtyping import Float, Int
 from torch import Tensor
 
-from alfbench import one_hot
+from alfbench import one_hot, take
 
 MAX_VARIANCE = 1e12  # beside more than this, even float64 loses the identity
 
@@ -36,7 +36,8 @@ class Scatter:
         self.counts = members.sum(2)[..., None, None]  # [episode, ways, 1, 1]
         self.means = (members @ inside)[:, :, None] / self.counts.clamp(min=1)
         self.total = (inside.mT @ inside)[:, None]
-        deviations = (inside[:, None] - self.means) * members[..., None]
+        is_member, rows = members.topk(int(self.counts.max()), sorted=False)
+        deviations = (take(inside, rows) - self.means) * is_member[..., None]
         self.within = deviations.mT @ deviations  # [episode, ways, rank, rank]
 
     def split(

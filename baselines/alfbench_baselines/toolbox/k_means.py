@@ -14,7 +14,7 @@ from jaxtyping import Float, Int
 from torch import Tensor
 from torch.nn.functional import embedding_bag
 
-from alfbench import Geometry, first_max, one_hot, take
+from alfbench import Geometry, first_max, take
 from alfbench_baselines.toolbox.clustering import cluster_counts, cluster_totals
 from alfbench_baselines.toolbox.iteration import State, is_queued, until_converged
 from alfbench_baselines.toolbox.sampling import draw
@@ -30,9 +30,12 @@ class Clusters:
 
     def centres(self, geometry: Geometry) -> Float[Tensor, "episode cluster dim"]:
         """In the coordinates of `geometry.points`. An empty cluster's is its seed."""
-        members = one_hot(self.assignment, self.seeds.shape[1], geometry.points.dtype)
-        members.scatter_add_(2, self.seeds[..., None], 1 - members.amax(2, keepdim=True))
-        return members.div_(members.sum(2, keepdim=True)) @ geometry.points
+        points, count = geometry.points, self.seeds.shape[1]
+        sums = _sums(
+            points, torch.arange(len(points), device=points.device), self.assignment, count
+        )
+        sizes = cluster_counts(self.assignment, count)[..., None]
+        return torch.where(sizes > 0, sums / sizes, take(points, self.seeds))
 
 
 def k_means(
@@ -51,8 +54,8 @@ def _k_means(geometry: Geometry, count: int, seeding: Seeding, pairwise: bool) -
     assignment = first_max(-distances_from(seeds), 1)
     if count == 1:
         return Clusters(assignment, seeds)
-    sums = one_hot(assignment, count, table.dtype) @ table
     episodes = torch.arange(len(table), device=table.device)
+    sums = _sums(table, episodes, assignment, count)
     step = partial(_step_by_distances if pairwise else _step_by_points, table)
     data = (episodes,) if pairwise else (episodes, table)
     return Clusters(until_converged(step, data, (assignment, sums), MAX_ITERATIONS)[0], seeds)
@@ -105,13 +108,12 @@ def _move(
     moved = after != before
     if is_queued(table):
         return (after, _sums(table, episodes, after, count)), ~moved.any(1)
-    episode, example = moved.nonzero(as_tuple=True)
-    clusters = torch.cat([before[episode, example], after[episode, example]]) + (
-        episode * count
-    ).repeat(2)
-    clusters, order = clusters.sort(stable=True)
-    rows = (episodes[episode] * before.shape[1] + example).repeat(2)[order]
-    signs = (order >= len(example)).to(table.dtype) * 2 - 1
+    places = moved.flatten().nonzero()[:, 0]
+    episode, size = places // before.shape[1], before.shape[1]
+    clusters = torch.stack([before.take(places), after.take(places)]).add_(episode, alpha=count)
+    clusters, order = clusters.flatten().sort(stable=True)
+    rows = places.add(episodes[episode] - episode, alpha=size)[order % max(len(places), 1)]
+    signs = torch.where(order < len(places), -1, 1).to(table.dtype)
     starts = torch.searchsorted(clusters, torch.arange(batch * count, device=clusters.device))
     change = embedding_bag(rows, table.flatten(0, 1), starts, mode="sum", per_sample_weights=signs)
     return (after, sums.add_(change.view_as(sums))), ~moved.any(1)
