@@ -1,6 +1,6 @@
 """Every selector, head and oracle, on sizes and features that nothing was tuned on."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 
 import numpy as np
@@ -92,16 +92,20 @@ def test_selector(compare, title, name):
     if select.traits.pairwise and size > MAX_PAIRWISE_POOL:
         pytest.skip("the pool is past its limit")
     batch, known = new_batch(case, initial=1), 0 if name in FROM_NO_LABEL else ways
+    together = len(batch.numbers)
+    if size <= LARGE_POOL:  # how long a clustering takes differs much between episodes
+        batch = replace(batch, numbers=range(max(together, PEER_EPISODES)))
     order = torch.ones(len(batch.numbers), size).scatter(1, batch.initial, 0).argsort(stable=True)
     points, budget = take(batch.pool.features, order), ways * case.shots - known
     labels = batch.classes.gather(1, order[:, :known])
 
     def ours():
-        pool = make_pool(points, 0, ways)
-        pool.labelled, pool.labels = torch.arange(known).expand_as(labels), labels
-        if select.traits.predictions:
-            pool.logits = batch.head.logits(points[:, :known], labels, points, ways)
-        assert select(pool, budget).shape == (len(points), budget)
+        for some, given in zip(points.split(together), labels.split(together), strict=True):
+            pool = make_pool(some, 0, ways)
+            pool.labelled, pool.labels = torch.arange(known).expand_as(given), given
+            if select.traits.predictions:
+                pool.logits = batch.head.logits(some[:, :known], given, some, ways)
+            assert select(pool, budget).shape == (len(some), budget)
 
     def peer(points, labels):
         if name in peers.WITH_PREDICTIONS:
