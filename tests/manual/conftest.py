@@ -13,7 +13,7 @@ from alfbench.data import download
 from alfbench.data.imagenet import mini_imagenet
 from alfbench.suite.schema import Suite
 from alfbench.training import course, train, trainer
-from alfbench_reports import files
+from alfbench_reports import documents
 from manual import stand_ins
 
 EPISODES = 2  # in place of any number above 10
@@ -59,7 +59,7 @@ def brief(monkeypatch):
         monkeypatch.setattr(trainer, size, 2)
     monkeypatch.setattr(source_search, "VALIDATION_PER_CLASS", 20)
     # Drawing would take most of the time, and tests/reports covers it.
-    monkeypatch.setattr(files, "chapters", lambda analysis, exhibit: [])
+    monkeypatch.setattr(documents, "chapters", lambda analysis, exhibit: [])
 
 
 def _no_stand_in(request, timeout):
