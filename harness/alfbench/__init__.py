@@ -1,5 +1,6 @@
 """alfbench: when only a few examples can be labelled, which ones, and how much does it matter?"""
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -38,6 +39,10 @@ if TYPE_CHECKING:
     from alfbench.training.lessons import Lessons as Lessons
     from alfbench.training.recipe import Recipe as Recipe
     from alfbench.training.train import train as train
+
+# OpenMP's idle threads spin for long by default, which makes a run crawl on shared cores.
+if "OMP_WAIT_POLICY" not in os.environ:
+    os.environ.setdefault("GOMP_SPINCOUNT", "3000")
 
 # Each name is imported on first use, so that `alfbench --help` need not wait for torch.
 _MODULES = {

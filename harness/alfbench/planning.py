@@ -134,10 +134,10 @@ class _Planner:
         view, *others = self.sources.find(entry, lens, True, setting.shots)
         if others:
             raise InputError(f"{lens.label} gives selectors their features, so it takes one seed")
-        if view.class_sizes.tolist() != source.class_sizes.tolist():
+        if view.images_digest != source.images_digest:
             raise InputError(
-                f"{view.origin} and {source.origin} hold different images; give the data set a "
-                "`path`, so that both are embedded from it"
+                f"{lens.label} and {source.chosen.label} would see different images, since one has "
+                "bundled features; give the data set a `path`, so that both are embedded from it"
             )
         return view
 

@@ -80,7 +80,9 @@ def _check_workers(workers: int, scheduler: Any) -> None:
     if workers > 1 and scheduler is not None:
         raise InputError("a scheduler brings its own workers; give one or the other")
     if (workers > 1 or scheduler is not None) and not find_spec("distributed"):
-        raise InputError("several workers need Dask: pip install 'alfbench[cluster]'")
+        raise InputError("several workers need Dask: pip install distributed cryptography")
+    if workers > 1 and not find_spec("cryptography"):
+        raise InputError("local workers need keys: pip install cryptography")
 
 
 def _crew(workers: int, scheduler: Any, device: str, time_limit: float) -> "Worker | Cluster":

@@ -57,6 +57,11 @@ class Source(ABC):
         """What its backbone saw outside alfbench."""
 
     @property
+    @abstractmethod
+    def images_digest(self) -> str | None:
+        """Of the images that its rows stand for, if they are known."""
+
+    @property
     def marks(self) -> list[Mark]:
         transductive = [TRANSDUCTIVE] if self.chosen.options.transductive else []
         return transductive + overlap(self.pretraining, self.dataset)
@@ -100,6 +105,10 @@ class Banks(Source):
     def pretraining(self) -> str | None:
         return self.bank.provenance.get("pretraining")
 
+    @property
+    def images_digest(self) -> str | None:
+        return self.bank.provenance.get("images")
+
     def load(self, device: torch.device, progress: bool) -> Material:
         return Material(self.bank, self.validation, self._head(self.validation))
 
@@ -115,6 +124,10 @@ class Pictures(Source):
         if isinstance(self.model, Trained):
             return UNKNOWN_DATA if self.model.backbone.is_file else self.model.backbone.pretraining
         return self._provenance["pretraining"]
+
+    @property
+    def images_digest(self) -> str:
+        return self.images.digest
 
     def load(self, device: torch.device, progress: bool) -> Material:
         self.model.prepare(device, progress)

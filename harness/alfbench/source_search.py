@@ -96,9 +96,8 @@ class Sources:
                 raise NotApplicable(f"it was trained to predict {run.metric}")
             seen = run.seen_classes[: run.classes if split == "val" else None]
             refuse_shared_classes(seen, images.class_names, f"{model.checkpoint} and {dataset}")
-        calibrated = isinstance(model, Trained) and not chosen.options.head
-        if val_images is None and chosen.head().needs_base and not calibrated:
-            raise NotApplicable("its head needs other classes to calibrate on, and there are none")
+        if val_images is None or split == "val":
+            _refuse_calibration(chosen, model)
         names, sizes = images.class_names, images.class_sizes
         return Pictures(
             chosen, dataset, model, model.origin, names, sizes, metric, images, val_images
@@ -116,6 +115,8 @@ class Sources:
         validation = self._bank(validation_path) if validation_path else None
         if validation is None and chosen.head().needs_base:
             raise NotApplicable("its head needs a `validation` file to calibrate on")
+        if validation is bank:
+            _refuse_calibration(chosen, model)
         dataset = bank.provenance.get("dataset")
         if training := bank.provenance.get("training"):
             record = Record.model_validate(training)
@@ -134,6 +135,13 @@ def _bundled_stem(chosen: ChosenLearner, model: Model, dataset: str) -> Path | N
         return model.checkpoint.with_suffix("") if same else None
     folder = None if chosen.weights else model.backbone.bundled
     return folder and folder / f"{dataset}-{model.backbone.name}"
+
+
+def _refuse_calibration(chosen: ChosenLearner, model: Model | None) -> None:
+    """Where there are no classes but those that are scored."""
+    calibrated = isinstance(model, Trained) and not chosen.options.head
+    if chosen.head().needs_base and not calibrated:
+        raise NotApplicable("its head needs other classes to calibrate on, and there are none")
 
 
 def _check_validation(bank: Bank, validation: Bank, path: Path, other: Path | None) -> None:

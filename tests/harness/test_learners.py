@@ -13,9 +13,10 @@ from PIL import Image
 
 import alfbench
 from alfbench import InputError, registry
+from alfbench.data.cifar import fc100
 from alfbench.training.checkpoint import Checkpoint
 from alfbench_baselines.bundle import BANKS
-from support import command, random_pixels
+from support import command, random_pixels, write_cifar
 
 TRAINABLE = ["protonet", "maml", "anil", "metaoptnet", "baseline++", "simpleshot", "simclr"]
 SUITE = {
@@ -249,3 +250,24 @@ def test_a_checkpoint_of_format_1_opens_whole():
 def test_a_bad_learner_is_refused_before_any_work(learner, message):
     with pytest.raises(InputError, match=message):
         alfbench.plan(SUITE | {"learners": learner})
+
+
+def test_selectors_never_see_other_images_than_the_bundled_bank_holds():
+    write_cifar(fc100, Path("noise"), per_class=300)  # as many as the bank has
+    suite = SUITE | {
+        "datasets": "fc100",
+        "learners": {"nearest-mean": {"backbone": "dinov2-small"}},
+        "selectors": "gmm",
+        "selector_features": {"nearest-mean": {"backbone": "pixels"}},
+    }
+    with pytest.raises(InputError, match="would see different images"):
+        alfbench.plan(suite, data="noise")
+
+
+def test_a_head_is_never_calibrated_on_the_classes_that_are_scored():
+    learners = ["simpleshot", {"normalised-mean": {"backbone": "dinov2-small"}}]
+    plan = alfbench.plan(
+        SUITE | {"datasets": {"name": "fc100", "split": "val"}, "learners": learners}
+    )
+    assert {cell.setting.learner for cell in plan.cells} == {"simpleshot"}
+    assert "other classes to calibrate on" in plan.not_applicable[0].reason

@@ -1,6 +1,5 @@
 """The command line. Commands are thin, and import the heavy libraries only when they run."""
 
-import os
 import signal
 import sys
 
@@ -20,9 +19,6 @@ for commands in (running, reporting, submitting, selecting, training, data):
 
 
 def main() -> None:
-    # OpenMP's idle threads spin for long by default, which makes a run crawl on shared cores.
-    if "OMP_WAIT_POLICY" not in os.environ:
-        os.environ.setdefault("GOMP_SPINCOUNT", "3000")
     sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]  # for ± in ASCII logs
     try:
         app()

@@ -100,6 +100,7 @@ class Cluster:
             n_workers=count,
             threads_per_worker=1,
             host=LOOPBACK,
+            security=True,  # keys for this run alone, or any local user could submit code
             dashboard_address=f"{LOOPBACK}:0",
             worker_dashboard_address=f"{LOOPBACK}:0",
             scheduler_kwargs={"dashboard": False},
