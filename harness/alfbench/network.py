@@ -17,7 +17,7 @@ from alfbench.training.lessons import Lessons
 Stack = UInt8[Tensor, "episode image height width channel"]
 
 ACTIVATIONS_PER_PIXEL = 24  # roughly, to size a group of episodes
-LEAST_BATCH = 32
+LEAST_BATCH = 16  # with more at 84 pixels, activations outgrow what the allocator keeps
 
 
 class Network(Head):
