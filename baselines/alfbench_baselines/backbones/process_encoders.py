@@ -4,6 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from alfbench import Backbone
+from alfbench_baselines.toolbox.initialisation import keep_variance
 
 WIDTH = 64
 
@@ -26,6 +27,7 @@ class TwoEncoders(nn.Module):
     def __init__(self, side: int) -> None:
         super().__init__()
         self.context, self.query = _residual_encoder(side), _residual_encoder(side)
+        keep_variance(self)
 
     def forward(self, images: Tensor) -> Tensor:
         return torch.cat([self.context(images - 0.5), self.query(images - 0.5)], dim=1)

@@ -106,7 +106,8 @@ baseline_plus_plus = Learner(
     backbone="conv4",
     network=Pretrained,
     recipes={
-        "quick": five_way(updates=5000, batch=128, learning_rate=0.003),
+        # A short run leaves the gains small, so its logits are sharpened in their place.
+        "quick": five_way(updates=5000, batch=128, learning_rate=0.003, temperature=0.05),
         "paper": as_published(
             *(960_000, 5, 5, 15),  # 400 epochs of miniImageNet
             batch=16,

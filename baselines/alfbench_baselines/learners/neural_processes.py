@@ -12,6 +12,7 @@ from torch import Tensor, nn
 
 from alfbench import Head, Learner, Recipe, Sizes, on_circle
 from alfbench_baselines.learners.recipes import as_published
+from alfbench_baselines.toolbox.initialisation import keep_variance
 
 LABEL_WIDTH = 16
 HALF_SIDE = 64  # positions, in Distractor's pixels, are brought to between -1 and 1
@@ -57,6 +58,8 @@ class Conditional(Process):
         self.pairs = nn.Sequential(_perceptron(self.split + LABEL_WIDTH, 256, 256, 256), nn.ReLU())
         self.summary = nn.Linear(256, 256)
         self.decoder = _perceptron(256 + sizes.dim - self.split, 256, 256, 2)
+        keep_variance(self)
+        nn.init.normal_(self.decoder[-1].weight, std=0.01)  # so that tanh starts unsaturated
 
     def predict(self, context: Tensor, labels: Tensor, queries: Tensor) -> Tensor:
         pairs = self.pairs(torch.cat([context[..., : self.split], labels], dim=2))
@@ -108,6 +111,6 @@ def _recipes(quick_updates: int) -> dict[str, Recipe]:
     }
 
 
-cnp = Learner("A conditional neural process", Conditional, "cnp-encoders", _recipes(4000))
+cnp = Learner("A conditional neural process", Conditional, "cnp-encoders", _recipes(2000))
 anp = Learner("An attentive neural process", Attentive, "anp-encoder", _recipes(12_000))
 context_mean = Learner("The mean of the context's labels: what regression must beat", ContextMean)

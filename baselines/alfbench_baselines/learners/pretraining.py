@@ -15,4 +15,7 @@ class Pretrained(Network):
     def losses(self, lessons: Lessons, update: int) -> Iterator[Tensor]:
         pixels, classes = lessons.images(update)
         logits = self.head.prior(self.embed(pixels)[None], lessons.ways)
-        yield self.metric.loss(logits, classes[None], lessons.recipe.label_smoothing).sum()
+        recipe = lessons.recipe
+        yield self.metric.loss(
+            logits / recipe.temperature, classes[None], recipe.label_smoothing
+        ).sum()
