@@ -139,8 +139,9 @@ def _fitted(model, support, labels, queries):
     return model.fit(support, labels).predict(queries)
 
 
-def normalised_centroid(support, labels, queries):
-    return nearest_centroid(normalize(support), labels, normalize(queries))
+def normalised_mean(support, labels, queries):
+    support, queries = (x / np.linalg.norm(x, axis=1, keepdims=True) for x in (support, queries))
+    return nearest_mean(support, labels, queries)
 
 
 def linear_layer(support, labels, queries):
@@ -169,8 +170,8 @@ def cosine_layer(support, labels, queries):
 
 
 HEADS = {
-    "nearest-mean": nearest_centroid,
-    "normalised-mean": normalised_centroid,
+    "nearest-mean": nearest_mean,
+    "normalised-mean": normalised_mean,
     "mahalanobis": mahalanobis,
     "logistic": partial(_fitted, LogisticRegression(max_iter=1000)),
     "svm": partial(_fitted, LinearSVC(C=0.1, multi_class="crammer_singer", fit_intercept=False)),

@@ -134,7 +134,7 @@ class _Planner:
         view, *others = self.sources.find(entry, lens, True, setting.shots)
         if others:
             raise InputError(f"{lens.label} gives selectors their features, so it takes one seed")
-        if view.images_digest != source.images_digest:
+        if view.images_digest != source.images_digest or not (view.images_digest or entry.features):
             raise InputError(
                 f"{lens.label} and {source.chosen.label} would see different images, since one has "
                 "bundled features; give the data set a `path`, so that both are embedded from it"

@@ -35,6 +35,15 @@ from alfbench_reports.folder import (
 from alfbench_reports.manifest import ACCURACY, Subject
 
 
+def _reporter() -> str:
+    package = Path(alfbench_reports.__file__).parent
+    paths = [path for path in sorted(package.rglob("*")) if "__pycache__" not in path.parts]
+    return digest(*filter(Path.is_file, paths))
+
+
+_AS_IMPORTED = _reporter()  # a file that is edited later is not the code that runs
+
+
 @dataclass
 class Results:
     folder: Path
@@ -101,12 +110,10 @@ def write_results(
 
 def _receipt(stored: Path, report: Path) -> Path:
     """An empty file. It exists if this code has made that report from those stored files."""
-    package = Path(alfbench_reports.__file__).parent
-    files = [path for path in sorted(package.rglob("*.*")) if "__pycache__" not in path.parts]
-    files += filter(Path.exists, (stored / name for name in STORED_FILES))
+    files = [*filter(Path.exists, (stored / name for name in STORED_FILES))]
     files += [report / name for name in report_files(report)]
     names, versions = [path.name for path in files], [*map(version, ("jinja2", "matplotlib"))]
-    return home() / "reports" / digest(names, versions, *files)
+    return home() / "reports" / digest(_AS_IMPORTED, _reporter(), names, versions, *files)
 
 
 def _write_episodes(

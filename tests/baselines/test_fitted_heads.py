@@ -107,6 +107,12 @@ def test_logistic_regression_matches_scikit_learn(c, scale, dim):
     np.testing.assert_allclose(ours[:, peer.classes_], expected, atol=1e-5)
 
 
+def test_logistic_regression_has_a_gradient_when_episodes_converge_at_different_steps():
+    points = (real_features(8)[:, :11] * torch.logspace(-2, 0, 8)[:, None, None]).requires_grad_()
+    Logistic().logits(points, LABELS.expand(8, -1), points, 5)[..., 0].sum().backward()
+    assert points.grad.isfinite().all()
+
+
 def test_the_linear_head_takes_plain_gradient_steps():
     [points], head = real_features(1), Linear()
     head.build(Sizes(256, 5, 5))

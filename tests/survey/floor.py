@@ -1,5 +1,6 @@
 """The least time that some work could take: its arithmetic, at the rate of a large product."""
 
+import re
 from functools import cache
 from time import process_time
 from timeit import repeat
@@ -8,19 +9,27 @@ import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 
 _PRODUCTS = {"mm": 0, "bmm": 0, "addmm": 1, "baddbmm": 1}  # where the first factor is
+_REDUCTIONS = ("sum", "mean", "amax", "amin", "max", "argmax", "topk", "linalg_vector_norm")
+_FACTORISATIONS = re.compile("cholesky|eigh|inv|qr|solve")
 
 
 class Arithmetic(TorchDispatchMode):
-    """A product counts in full, and anything else one operation for each number that it gives."""
+    """Products and factorisations count in full, and anything else once for each number."""
 
     operations = 0
 
     def __torch_dispatch__(self, function, types, arguments=(), options=None):
         result = function(*arguments, **options or {})
-        if isinstance(result, torch.Tensor) and not function.is_view:
-            place = _PRODUCTS.get(function.overloadpacket.__name__.rstrip("_"))
-            each = 1 if place is None else 2 * arguments[place].shape[-1]
-            self.operations += each * result.numel()
+        name = function.overloadpacket.__name__.rstrip("_")
+        output = result[0] if isinstance(result, tuple) else result
+        if not isinstance(output, torch.Tensor) or function.is_view:
+            return result
+        if name in _PRODUCTS:
+            self.operations += 2 * arguments[_PRODUCTS[name]].shape[-1] * output.numel()
+        elif _FACTORISATIONS.search(name):
+            self.operations += arguments[0].numel() * min(arguments[0].shape[-2:])
+        else:
+            self.operations += (arguments[0] if name in _REDUCTIONS else output).numel()
         return result
 
 

@@ -128,12 +128,14 @@ def test_head(compare, title, name):
     labelled, queries = batch.labelled(support), batch.queries
 
     def ours():
-        assert batch.score(support, queries).mean() > 100 / case.ways
+        given = labelled.features, labelled.labels, queries.features, case.ways
+        return batch.head.logits_with_pool(*given, batch.pool.features).max(2).indices
 
     def peer(support, labels, queries):
         return len(set(labels)) > 1 and peers.HEADS[name](support, labels, queries)
 
     tensors = labelled.features, labelled.labels, queries.features
+    assert (ours() == queries.labels).float().mean() > 1 / case.ways
     beside = on_first_episodes(peer, *tensors) if name in peers.HEADS else ()
     compare("heads", name, title, ours, len(support), *beside)
 

@@ -45,7 +45,7 @@ def until_converged(
             whole.index_copy_(0, episodes[finished], part.index_select(0, finished))
         if left == 0:
             break
-        if len(episodes) == len(final[0]):
+        if len(episodes) == len(final[0]) or any(part.requires_grad for part in data):
             data = tuple(part.index_select(0, kept) for part in data)
         else:
             data = tuple(p.index_copy_(0, freed, p.index_select(0, movers))[:left] for p in data)
