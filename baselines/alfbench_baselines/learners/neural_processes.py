@@ -59,7 +59,8 @@ class Conditional(Process):
         self.summary = nn.Linear(256, 256)
         self.decoder = _perceptron(256 + sizes.dim - self.split, 256, 256, 2)
         keep_variance(self)
-        nn.init.normal_(self.decoder[-1].weight, std=0.01)  # so that tanh starts unsaturated
+        *_, last_weight, _ = self.decoder.parameters()
+        nn.init.normal_(last_weight, std=0.01)  # so that tanh starts unsaturated
 
     def predict(self, context: Tensor, labels: Tensor, queries: Tensor) -> Tensor:
         pairs = self.pairs(torch.cat([context[..., : self.split], labels], dim=2))

@@ -13,9 +13,10 @@ def exact_convolutions() -> Iterator[None]:
     By default cuDNN keeps 10 of a factor's 23 bits (TF32), and may add up gradients in any order.
     """
     # `cudnn.flags` would raise for a caller who has set a precision as PyTorch now advises.
-    before = cudnn.conv.fp32_precision, cudnn.deterministic, cudnn.benchmark
-    cudnn.conv.fp32_precision, cudnn.deterministic, cudnn.benchmark = "ieee", True, False
+    conv = cudnn.conv  # type: ignore[attr-defined]
+    before = conv.fp32_precision, cudnn.deterministic, cudnn.benchmark
+    conv.fp32_precision, cudnn.deterministic, cudnn.benchmark = "ieee", True, False
     try:
         yield
     finally:
-        cudnn.conv.fp32_precision, cudnn.deterministic, cudnn.benchmark = before
+        conv.fp32_precision, cudnn.deterministic, cudnn.benchmark = before
