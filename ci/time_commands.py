@@ -53,7 +53,7 @@ COMMANDS = [
     "check central.py",
     "submit central.py --board board",
     "verify board/central",
-    f"leaderboard --board {BOARD}",
+    f"leaderboard {BOARD}",
 ]
 
 
@@ -74,9 +74,8 @@ def main(folder: Path) -> None:
     os.environ["ALFBENCH_HOME"] = str(folder / "home")
     for line in COMMANDS:
         runs = 2 if line == "run mini" else 1
-        print(
-            f"{line[:44]:44}", *(seconds(partial(command, line)) for _ in range(runs)), flush=True
-        )
+        figures = [seconds(partial(command, line)) for _ in range(runs)]
+        print(f"{line[:44]:44}", *figures, flush=True)
 
     alfbench.run(BASE | {"seed": 1}, episodes=2)
     print(f"\n{'':20}  command    again      API    again")

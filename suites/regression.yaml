@@ -1,4 +1,4 @@
-# Regression from two context points, on alfbench's own pose set: about 20 minutes on one core.
+# Regression from two context points, on alfbench's own pose set: about 15 minutes on one core.
 #
 # For Bae et al.'s sets, put `distractor` with `cnp`, or `shapenet1d` with `anp`, in its place.
 name: regression

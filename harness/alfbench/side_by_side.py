@@ -62,7 +62,11 @@ class SideBySide(TorchFunctionMode):
             return functional.batch_norm(values, *self._statistics[layer], weight, bias, eps=eps)
         like = values if running_mean is None else running_mean
         mean, variance = like.new_zeros(values.shape[1]), like.new_ones(values.shape[1])
-        normalised = functional.batch_norm(values, mean, variance, weight, bias, True, 1.0, eps)
+        # As a matrix: on channels-last maps, the sums in its second derivative crawl.
+        last = values.movedim(1, -1)
+        rows = functional.batch_norm(
+            last.flatten(0, -2), mean, variance, weight, bias, True, 1.0, eps
+        )
         # Running statistics describe the network before adaptation, so only the first call counts.
         if training and layer not in self._statistics:
             for running, own in ((running_mean, mean), (running_var, variance)):
@@ -70,7 +74,7 @@ class SideBySide(TorchFunctionMode):
                     running.lerp_(own.view(self.episodes, -1).mean(0), momentum)
         count = values.numel() // values.shape[1]
         self._statistics[layer] = mean, variance * ((count - 1) / count)
-        return normalised
+        return rows.view_as(last).movedim(-1, 1)
 
 
 def fold(pixels: Tensor) -> Tensor:

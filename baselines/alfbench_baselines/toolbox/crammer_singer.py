@@ -18,6 +18,7 @@ Free = Bool[Tensor, "episode ways support"]
 
 TOLERANCE, STATIONARY = 1e-9, 1e-6
 GUESS_STEPS, OVERSHOOT = 15, 1.7
+TINY_SUPPORT = 5  # its pivots cost less than a guess
 MAX_PIVOTS = 15
 MAX_INTERIOR_STEPS, LEAST_GAP = 100, 1e-20
 MAX_PRODUCT = 1e9  # beside more than this, a singular Gram matrix drowns the identity
@@ -54,6 +55,8 @@ def _guess(gram: Gram, members: PerClass, c: float) -> Free:
 
     They work on each coefficient's slack below its bound. An example's slacks sum to C.
     """
+    if gram.shape[1] <= TINY_SUPPORT:
+        return members.any(2, keepdim=True).expand_as(members).clone()
     gram, own = gram.float(), members.float()
     penalty = 1 + (gram.diagonal(dim1=1, dim2=2).mean(1) - gram.mean((1, 2)))[:, None, None]
     identity = torch.eye(gram.shape[1], device=gram.device)
