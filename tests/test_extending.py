@@ -52,6 +52,8 @@ def test_the_examples_use_only_public_names():
 def test_the_commands_list_check_and_run_all_three(capsys):
     for line in COMMANDS.splitlines():
         assert command(*line.split()[1:]) == 0, line
+    assert {"spread", "neighbour", "stripes"} <= set(capsys.readouterr().out.split())
+    assert not any(command("list", kind) for kind in ("selectors", "learners", "datasets"))
     shown = capsys.readouterr().out
     for summary in ("Evenly spaced", "The nearest labelled example", "Noisy stripes"):
         assert summary in shown

@@ -85,17 +85,30 @@ def _from_labels(pool: Pool, gram: Gram) -> ByCluster:
     places = pool.labelled[:, None].expand_as(own)
     blank = gram.new_zeros(len(gram), pool.ways, gram.shape[1])
     pins = blank.scatter(2, places, (1 - own) * -1e30)  # far below any other logit
-    return _soft_k_means(gram, blank.scatter(2, places, own)[:, None], pins[:, None])
+    absent = 1 - own.amax(2)
+    classes = torch.arange(pool.ways, device=gram.device)
+    twins = torch.where(absent > 0, first_max(absent, 1)[:, None], classes)
+    return _soft_k_means(gram, blank.scatter(2, places, own)[:, None], pins[:, None], twins)
 
 
-def _soft_k_means(gram: Gram, weights: ByCluster, pins: Tensor | float = 0) -> ByCluster:
-    """Squared distances from the final centres."""
+def _soft_k_means(
+    gram: Gram, weights: ByCluster, pins: Tensor | float = 0, twins: Tensor | None = None
+) -> ByCluster:
+    """Squared distances from the final centres.
+
+    Centres that start together take those of their first twin, or rounding alone would part them.
+    """
+
+    def distances() -> ByCluster:
+        found = _distances(gram, weights)
+        return found if twins is None else take(found[:, 0], twins)[:, None]
+
     for _ in range(ITERATIONS):
-        shares = _distances(gram, weights).mul_(-SHARPNESS).add_(pins)
+        shares = distances().mul_(-SHARPNESS).add_(pins)
         shares -= shares.amax(2, keepdim=True)
         shares -= shares.clamp(min=-50).exp_().sum(2, keepdim=True).log_()  # no denormal numbers
         weights = shares.sub_(shares.amax(3, keepdim=True)).clamp_(min=-50).exp_()
-    return _distances(gram, weights)
+    return distances()
 
 
 def _distances(gram: Gram, weights: ByCluster) -> ByCluster:
