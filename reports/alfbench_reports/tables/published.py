@@ -18,7 +18,7 @@ from alfbench_reports.tables.spearman import rho
 _BAE_COLUMNS = [(shots, name) for shots in (1, 5) for name in ("full", "train", "none")]
 _BUDGET = {
     "updates": "{:,} updates",
-    "episodes": "{} episodes to an update",
+    "episodes": "{}-episode updates",
     "batch": "batches of {}",
     "ways": "{} ways",
     "shots": "{} shots",
