@@ -18,14 +18,14 @@ _FILE_HINTS = {
 
 def check_suite(suite: Suite, document: Document) -> None:
     refuse_large_grid(suite, document, len(suite.selectors))
+    datasets, methods = dataset_names(), registered("selector") | registered("bound")
     for index, entry in enumerate(suite.datasets):
         if not (entry.features or entry.path):
-            _require("dataset", entry.source, dataset_names(), document, ("datasets", index))
+            _require("dataset", entry.source, datasets, document, ("datasets", index))
     for place, choice in _choices(suite, "learners"):
         _require("learner", choice.name, registered("learner"), document, place)
     for place, choice in _choices(suite, "selectors"):
         if not (is_file_name(choice.name) or ":" in choice.name):
-            methods = registered("selector") | registered("bound")
             _require("selector", choice.name, methods, document, place)
     refuse_repeats(document, ("datasets",), [entry.label for entry in suite.datasets])
     refuse_repeats(document, ("shots",), suite.shots)
